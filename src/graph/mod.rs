@@ -1,0 +1,5 @@
+//! The dependence graph of a region.
+
+mod dag;
+
+pub use dag::{Dependence, Edge, Graph, NodeId};
