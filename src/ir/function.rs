@@ -1,0 +1,76 @@
+//! Functions and blocks.
+
+use std::sync::Arc;
+
+use index_vec::IndexVec;
+
+use super::{AliasFacts, Instruction, Origin, VirtualId};
+use crate::isa::{Bank, Lanes};
+
+index_vec::define_index_type! {
+    /// A block, by its place in the layout.
+    pub struct BlockId = u32;
+}
+
+/// A basic block.
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    /// The N of `bb.N`, for messages.
+    pub number: u32,
+    /// A bundle counts as one.
+    pub instructions: Vec<Instruction>,
+    /// Every block that may run next, the one fallen into included.
+    pub successors: Vec<BlockId>,
+}
+
+/// The class of a virtual register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VirtualRegister {
+    /// The file that it will be allocated in.
+    pub bank: Bank,
+    /// All of its halves.
+    pub lanes: Lanes,
+    /// For a register that a pass made: the one whose class it has.
+    pub copy_of: Option<VirtualId>,
+}
+
+/// What the compiler and the author say about a function. `None` means not stated.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attributes {
+    /// `target-cpu`, or the CPU that the triple names.
+    pub cpu: Option<String>,
+    /// `target-features`.
+    pub features: Option<String>,
+    /// `amdgpu-sched-strategy`.
+    pub strategy: Option<String>,
+    /// `amdgpu-waves-per-eu`: the least, and the most if given.
+    pub waves_per_eu: Option<(u32, Option<u32>)>,
+    /// `amdgpu-flat-work-group-size`: the least and the most.
+    pub work_group_size: Option<(u32, u32)>,
+    /// The first number of `amdgpu-agpr-alloc`; 0 for `amdgpu-no-agpr`.
+    pub agprs: Option<u32>,
+    /// `amdgpu-num-vgpr`.
+    pub max_vgprs: Option<u32>,
+    /// Bytes of static LDS for each work-group.
+    pub lds_bytes: u32,
+    /// `machineFunctionInfo`'s occupancy. A scheduler lowers it to what it reached.
+    pub occupancy: Option<u32>,
+}
+
+/// A machine function, before or after register allocation.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// Without quotes or escapes.
+    pub name: String,
+    /// In layout order, the entry first.
+    pub blocks: IndexVec<BlockId, Block>,
+    /// Every virtual register.
+    pub registers: IndexVec<VirtualId, VirtualRegister>,
+    /// Its limits and settings.
+    pub attributes: Attributes,
+    /// What its memory operands refer to.
+    pub aliases: Arc<AliasFacts>,
+    /// Pairs of plain memory accesses in one region that the compiler's own alias analysis keeps in order,
+    /// sorted. Where given, they stand in for ours inside a region.
+    pub memory_orders: Option<Vec<(Origin, Origin)>>,
+}
