@@ -5,6 +5,7 @@ mod function;
 mod instruction;
 mod memory;
 mod operand;
+mod properties;
 
 pub use function::{Attributes, Block, BlockId, Function, VirtualRegister};
 pub use instruction::{InlineAsm, Instruction, Origin, SourceLocation};

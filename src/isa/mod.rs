@@ -1,7 +1,19 @@
-//! Facts about the hardware: opcodes, registers and CPUs.
+//! Facts about the hardware: opcodes, registers and CPUs. They are compiled in from models/.
 
+pub mod class;
+mod cpu;
+mod flags;
+mod latency;
+mod occupancy;
 mod opcode;
 mod register;
+mod register_class;
 
-pub use opcode::Opcode;
+pub use class::barred_classes;
+pub use cpu::{Cpu, Generation, UnknownCpu};
+pub use flags::OpcodeFlags;
+pub use latency::{OpcodeTiming, Unit};
+pub use occupancy::{RegisterBudget, RegisterCount};
+pub use opcode::{Opcode, OperandName};
 pub use register::{Bank, Lanes, PhysicalRegister};
+pub use register_class::{register_class, subregister};

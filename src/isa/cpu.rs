@@ -1,0 +1,156 @@
+//! The CPUs that have a model, and the target features that change it.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// CPUs that share their timings and hazards, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Generation {
+    /// CDNA 1: MI100.
+    Gfx908,
+    /// CDNA 2: MI200.
+    Gfx90a,
+    /// CDNA 3: MI300.
+    Gfx942,
+    /// CDNA 4: MI350.
+    Gfx950,
+    /// RDNA 4: gfx1200 and gfx1201.
+    Gfx1200,
+    /// gfx1250.
+    Gfx1250,
+}
+
+/// A row of models/cpus.tsv.
+pub(super) struct Model {
+    name: &'static str,
+    generation: Generation,
+    /// The default wave size, which `vector_file` and `granule` are counted for.
+    pub wave_size: u32,
+    pub max_waves: u32,
+    pub vector_file: u32,
+    pub granule: u32,
+    pub vgprs: u32,
+    pub agprs: u32,
+    pub sgprs: u32,
+    pub lds_bytes: u32,
+}
+
+static MODELS: &[Model] = &include!(concat!(env!("OUT_DIR"), "/cpus.rs"));
+
+/// An AMD GPU, by LLVM's name for it, with its target features.
+///
+/// ```
+/// let cpu: wavesched::Cpu = "gfx942:sramecc+:xnack-".parse()?;
+/// assert_eq!((cpu.name(), cpu.wave_size(), cpu.xnack()), ("gfx942", 64, false));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Cpu {
+    model: u8,
+    /// `None` is LLVM's "any": the code must run either way.
+    xnack: Option<bool>,
+    wave64: bool,
+    cu_mode: bool,
+}
+
+/// A name that is not a modelled CPU, or has a suffix that is not a feature.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "unknown CPU `{0}`: expected one of {known}, with `:xnack+`, `:xnack-`, `:sramecc+` or `:sramecc-` if needed",
+    known = Cpu::all().map(Cpu::name).collect::<Vec<_>>().join(", ")
+)]
+pub struct UnknownCpu(String);
+
+impl Cpu {
+    /// Every modelled CPU, with its default features.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..).zip(MODELS).map(|(model, row)| Self {
+            model,
+            xnack: None,
+            wave64: row.wave_size == 64,
+            cu_mode: false,
+        })
+    }
+
+    /// Its name without features, such as `gfx942`.
+    pub fn name(self) -> &'static str {
+        self.model().name
+    }
+
+    /// The family whose timings and hazards it has.
+    pub fn generation(self) -> Generation {
+        self.model().generation
+    }
+
+    /// Whether a memory access may be replayed after a page fault: XNACK is on, or left open.
+    pub fn xnack(self) -> bool {
+        self.generation() != Generation::Gfx1200 && self.xnack != Some(false)
+    }
+
+    /// The lanes in a wave.
+    pub fn wave_size(self) -> u32 {
+        if self.wave64 { 64 } else { 32 }
+    }
+
+    /// This CPU under a function's `target-features`, such as `+wavefrontsize64,-xnack`. Features that do not
+    /// change the model, or that the CPU lacks, are passed over.
+    #[must_use]
+    pub fn with_features(mut self, features: &str) -> Self {
+        let has_modes = self.generation() == Generation::Gfx1200;
+        for feature in features.split(',').map(str::trim) {
+            let on = !feature.starts_with('-');
+            match feature.trim_start_matches(['+', '-']) {
+                "xnack" => self.xnack = Some(on),
+                "wavefrontsize64" if has_modes => self.wave64 = on,
+                "cumode" if has_modes => self.cu_mode = on,
+                _ => {}
+            }
+        }
+        self
+    }
+
+    /// Whether a work-group is kept to one half of a work-group processor.
+    pub(super) fn cu_mode(self) -> bool {
+        self.cu_mode
+    }
+
+    pub(super) fn model(self) -> &'static Model {
+        &MODELS[usize::from(self.model)]
+    }
+}
+
+impl FromStr for Cpu {
+    type Err = UnknownCpu;
+
+    fn from_str(text: &str) -> Result<Self, UnknownCpu> {
+        let unknown = || UnknownCpu(text.into());
+        let mut parts = text.trim().split(':');
+        let name = parts.next().unwrap_or_default();
+        let mut cpu = Self::all().find(|cpu| cpu.name().eq_ignore_ascii_case(name)).ok_or_else(unknown)?;
+        for feature in parts {
+            match feature {
+                "xnack+" | "xnack-" => cpu.xnack = Some(feature.ends_with('+')),
+                "sramecc+" | "sramecc-" => {}
+                _ => return Err(unknown()),
+            }
+        }
+        Ok(cpu)
+    }
+}
+
+impl fmt::Display for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct(self.name());
+        fields
+            .field("xnack", &self.xnack)
+            .field("wave64", &self.wave64)
+            .field("cu_mode", &self.cu_mode)
+            .finish()
+    }
+}
