@@ -9,6 +9,9 @@ use std::hash::Hasher;
 use std::path::Path;
 use std::{env, fs};
 
+#[path = "build/hazards.rs"]
+mod hazards;
+
 /// The opcodes that get a constant of their own, in upper case.
 const CONSTANTS: &str = "models/constants.txt";
 
@@ -18,6 +21,7 @@ fn main() {
     write("cpus.rs", &cpus(&read("models/cpus.tsv")));
     write("latencies.rs", &timings(&latencies));
     write("opcodes.rs", &opcode_tables(&opcodes, &latencies, &read(CONSTANTS)));
+    write("hazards.rs", &hazards::generate());
 }
 
 /// A model's lines, without comments.

@@ -163,7 +163,8 @@ impl Instruction {
         })
     }
 
-    fn own_timing(&self, cpu: Cpu) -> OpcodeTiming {
+    /// Its own cost, without the rest of its bundle.
+    pub(crate) fn own_timing(&self, cpu: Cpu) -> OpcodeTiming {
         let opcode = match self.opcode {
             Some(Opcode::COPY)
                 if self.registers().next().is_some_and(|to| to.register.bank() == Bank::Sgpr) =>

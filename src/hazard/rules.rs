@@ -1,0 +1,199 @@
+//! The one question that the scheduler and the padding pass both ask: how far apart must these two be?
+//!
+//! Nothing here has a side effect, and registers may be virtual or physical.
+
+use super::profile::{Class, Profile, hardware_register, registers};
+use super::table::{Counts, Link, RULES, Row, Rule, Scope, When, rows};
+use crate::ir::Instruction;
+use crate::isa::{Cpu, Opcode, OpcodeFlags};
+
+/// An instruction with its profile.
+pub(crate) type Profiled<'a> = (&'a Instruction, &'a Profile);
+
+/// What must lie between two instructions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Gap {
+    /// Wait states: each instruction is one, and `S_NOP n` is n + 1.
+    pub wait_states: u8,
+    /// VALU instructions or `V_NOP`s.
+    pub valu: u8,
+}
+
+/// The rules in force for one CPU. Sets of its rows are bit masks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rules {
+    cpu: Cpu,
+    rows: &'static [Row],
+    enabled: u64,
+    /// The rows that two instructions alone decide.
+    pairs: u64,
+    clauses: u64,
+}
+
+impl Rules {
+    /// Every rule of this CPU. The clause rule holds unless XNACK is off.
+    pub fn new(cpu: Cpu) -> Self {
+        let mut rules = Self { cpu, rows: rows(cpu.name()), enabled: 0, pairs: 0, clauses: 0 };
+        rules.enabled = rules.select(|row| row.scope != Scope::Clause || cpu.xnack());
+        rules.pairs = rules.select(|row| row.scope == Scope::Pair && row.between.is_empty());
+        rules.clauses = rules.select(|row| row.scope == Scope::Clause);
+        rules
+    }
+
+    /// Classifies an instruction, or a whole bundle. An unknown opcode and inline assembly match nothing.
+    pub fn profile(&self, instruction: &Instruction) -> Profile {
+        let mut profile = self.profile_alone(instruction);
+        for member in &instruction.bundled {
+            let member = self.profile_alone(member);
+            profile.produces |= member.produces;
+            profile.consumes |= member.consumes;
+        }
+        profile
+    }
+
+    /// What must lie between the two, if the producer runs first.
+    #[inline]
+    pub fn between(&self, producer: Profiled, consumer: Profiled) -> Gap {
+        if producer.1.produces & consumer.1.consumes & self.pairs == 0 {
+            Gap::default()
+        } else if producer.0.bundled.is_empty() && consumer.0.bundled.is_empty() {
+            self.gap(producer, consumer)
+        } else {
+            self.between_bundles(producer.0, consumer.0)
+        }
+    }
+
+    /// Whether `later` may not follow `earlier` in one run of memory instructions: any other instruction,
+    /// or an `S_NOP`, must come between. Never, with XNACK off.
+    pub fn breaks_clause(&self, earlier: Profiled, later: Profiled) -> bool {
+        let operands = || earlier.0.all_registers().chain(later.0.all_registers());
+        let is_read = |register| operands().any(|other| !other.is_def() && other.register.overlaps(register));
+        earlier.1.produces & later.1.consumes & self.clauses != 0
+            && earlier.0.all_registers().any(|operand| operand.is_def())
+            && (later.0.is(OpcodeFlags::MAY_STORE)
+                || operands().any(|operand| operand.is_def() && is_read(operand.register)))
+    }
+
+    /// The rows that meet a condition.
+    pub(super) fn select(&self, wanted: impl Fn(&Row) -> bool) -> u64 {
+        self.rows.iter().enumerate().fold(0, |set, (index, row)| set | u64::from(wanted(row)) << index)
+    }
+
+    /// Turns a rule off.
+    pub(super) fn remove(&mut self, rule: &Rule) {
+        self.enabled &= !self.select(|row| RULES[row.rule].name == rule.name);
+    }
+
+    /// The rows of a set.
+    pub(super) fn each(&self, mut set: u64) -> impl Iterator<Item = &'static Row> + use<> {
+        let rows = self.rows;
+        std::iter::from_fn(move || {
+            let row = rows.get(set.trailing_zeros() as usize)?;
+            set &= set - 1;
+            Some(row)
+        })
+    }
+
+    /// Classifies an instruction without the rest of its bundle.
+    pub(super) fn profile_alone(&self, instruction: &Instruction) -> Profile {
+        let Some(opcode) = instruction.opcode.filter(|_| !instruction.is_wrapper()) else {
+            return Profile::default();
+        };
+        let (mut profile, tags) = Profile::classify(self.cpu, instruction, opcode);
+        profile.produces = self.enabled & self.select(|row| row.producer.matches(profile.class, tags));
+        profile.consumes = self.enabled & self.select(|row| row.consumer.matches(profile.class, tags));
+        profile
+    }
+
+    fn gap(&self, producer: Profiled, consumer: Profiled) -> Gap {
+        let mut gap = Gap::default();
+        for row in self.each(producer.1.produces & consumer.1.consumes & self.pairs) {
+            let so_far = if row.counts == Counts::Valu { &mut gap.valu } else { &mut gap.wait_states };
+            let waits = row.waits_after(producer.1);
+            if waits > *so_far && row.joins(producer, consumer) {
+                *so_far = waits;
+            }
+        }
+        gap
+    }
+
+    /// The members that stand between two others fill part of their gap.
+    #[cold]
+    fn between_bundles(&self, producers: &Instruction, consumers: &Instruction) -> Gap {
+        let mut widest = Gap::default();
+        let mut after = Gap::default();
+        for producer in producers.bundled.iter().rev().chain([producers]) {
+            let first = self.profile_alone(producer);
+            let mut filled = after;
+            for consumer in consumers.members() {
+                let second = self.profile_alone(consumer);
+                let gap = self.gap((producer, &first), (consumer, &second));
+                widest.wait_states =
+                    widest.wait_states.max(gap.wait_states.saturating_sub(filled.wait_states));
+                widest.valu = widest.valu.max(gap.valu.saturating_sub(filled.valu));
+                filled.fill((consumer, &second));
+            }
+            after.fill((producer, &first));
+        }
+        widest
+    }
+}
+
+impl Gap {
+    fn fill(&mut self, (instruction, profile): Profiled) {
+        self.wait_states = self.wait_states.saturating_add(instruction.wait_states());
+        self.valu = self.valu.saturating_add(profile.class.contains(Class::VALU).into());
+    }
+}
+
+impl Instruction {
+    /// The wait states that it fills, without the rest of its bundle. Inline assembly counts for none.
+    pub(crate) fn wait_states(&self) -> u8 {
+        match self.opcode {
+            // The hardware reads four bits of the count.
+            Some(Opcode::S_NOP) => (self.immediate(0).unwrap_or(0) & 0xf) as u8 + 1,
+            Some(opcode) if opcode.is(OpcodeFlags::META) || self.is_wrapper() => 0,
+            _ => 1,
+        }
+    }
+
+    /// Whether its operands only sum up those of the instructions inside it.
+    pub(super) fn is_wrapper(&self) -> bool {
+        self.opcode == Some(Opcode::BUNDLE) || self.inline_asm.is_some()
+    }
+}
+
+impl Row {
+    pub fn waits_after(&self, producer: &Profile) -> u8 {
+        self.waits[usize::from(producer.passes)]
+    }
+
+    /// Whether the row holds between two instructions, each of which matches its side.
+    pub fn joins(&self, producer: Profiled, consumer: Profiled) -> bool {
+        self.links(producer, consumer)
+            && match self.when {
+                When::Always => true,
+                When::DifferentOpcode => producer.0.opcode != consumer.0.opcode,
+                When::DifferentMnemonic => mnemonic(producer.0) != mnemonic(consumer.0),
+                When::SameHardwareRegister => hardware_register(producer.0) == hardware_register(consumer.0),
+            }
+    }
+
+    fn links(&self, producer: Profiled, consumer: Profiled) -> bool {
+        self.link == Link::None
+            || registers(producer.0).any(|(index, from)| {
+                producer.1.tags(index, from).intersects(self.producer.operands)
+                    && registers(consumer.0).any(|(index, to)| {
+                        let identical = from.register == to.register;
+                        from.register.overlaps(to.register)
+                            && (self.link == Link::Overlap || identical == (self.link == Link::Identical))
+                            && consumer.1.tags(index, to).intersects(self.consumer.operands)
+                    })
+            })
+    }
+}
+
+/// An opcode's name without LLVM's lower-case suffixes.
+fn mnemonic(instruction: &Instruction) -> Option<&'static str> {
+    instruction.opcode?.name().split(char::is_lowercase).next()
+}
