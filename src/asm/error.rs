@@ -1,0 +1,80 @@
+//! Why assembly could not be read, and where.
+
+/// Assembly that could not be read, or whose flow of control could not be followed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
+pub struct ParseError {
+    /// Counted from 1; `None` if the whole text is at fault.
+    pub line: Option<u32>,
+    /// What is wrong there.
+    pub cause: Cause,
+}
+
+/// What is wrong with a piece of assembly.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message documents its variant")]
+pub enum Cause {
+    #[error("the text has no instruction")]
+    Empty,
+    #[error("the text names no CPU with `.amdgcn_target`; give one with --cpu")]
+    NoCpu,
+    #[error(transparent)]
+    UnknownCpu(#[from] crate::isa::UnknownCpu),
+    #[error("{cpu} has no instruction `{mnemonic}`")]
+    UnknownMnemonic { mnemonic: String, cpu: &'static str },
+    #[error("these are not operands of `{0}`")]
+    Operands(String),
+    #[error("cannot read `{0}`")]
+    Operand(String),
+    #[error("`{0}` must be expanded")]
+    Unexpanded(String),
+    #[error("this `{0}` is never closed")]
+    Unclosed(&'static str),
+    #[error("the label `{0}` is already defined")]
+    RepeatedLabel(String),
+    #[error("cannot follow this jump: `{0}` is not a label or an address in this code")]
+    NoSuchTarget(String),
+    #[error("cannot follow this jump: its target is computed at run time")]
+    ComputedJump,
+    #[error("this data may be executed; write the instruction by its name")]
+    DataInCode,
+    #[error("code runs on across a change of section")]
+    SplitSection,
+    #[error("the limit is {most} {what}")]
+    Limit { most: usize, what: &'static str },
+    #[error("{reason}; llvm-mc would expand symbols and macros, but `{program}` could not be run: {error}")]
+    NoAssembler { reason: Box<Cause>, program: String, error: String },
+    #[error("llvm-mc rejects this: {0}")]
+    Rejected(String),
+}
+
+impl Cause {
+    /// Whether the text may be readable once llvm-mc has put it in its plain form.
+    pub(super) fn may_need_expansion(&self) -> bool {
+        matches!(
+            self,
+            Self::UnknownMnemonic { .. }
+                | Self::Operands(_)
+                | Self::Operand(_)
+                | Self::Unexpanded(_)
+                | Self::RepeatedLabel(_)
+                | Self::NoSuchTarget(_)
+        )
+    }
+
+    pub(super) fn at(self, line: u32) -> ParseError {
+        ParseError { line: Some(line), cause: self }
+    }
+}
+
+impl From<Cause> for ParseError {
+    fn from(cause: Cause) -> Self {
+        Self { line: None, cause }
+    }
+}
+
+/// A piece of the input, short enough for a message.
+pub(super) fn excerpt(word: &str) -> String {
+    word[..word.floor_char_boundary(80)].escape_debug().collect()
+}

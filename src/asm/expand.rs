@@ -1,0 +1,199 @@
+//! Has llvm-mc expand symbols, macros and repetitions, and keeps the way back to the user's own text.
+//!
+//! Each statement is preceded by an `.ident` directive with its number. llvm-mc copies these to its output in
+//! the order that it runs them, so each instruction there follows the number of the statement that made it.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Seek, Write};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use super::MOST_BYTES;
+use super::error::{Cause, ParseError};
+use super::program::Place;
+use super::statement::{Kind, Statement, Statements, first_word};
+use crate::ir::Origin;
+use crate::isa::Cpu;
+
+const MARK: &str = "wavesched:";
+
+/// How to run llvm-mc on assembly that has symbols in its registers, macros, `.rept`, `.if` or `.include`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assembler {
+    /// The programs to try, in order. With none, such assembly is refused.
+    pub programs: Vec<PathBuf>,
+    /// Further arguments, such as `-I` and `--defsym`.
+    pub arguments: Vec<OsString>,
+}
+
+impl Default for Assembler {
+    fn default() -> Self {
+        let programs = ["llvm-mc-22", "llvm-mc", "/opt/rocm/llvm/bin/llvm-mc"];
+        Self { programs: programs.map(PathBuf::from).into(), arguments: Vec::new() }
+    }
+}
+
+/// The start of a statement in the user's text.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Marker {
+    pub offset: usize,
+    pub line: u32,
+    /// Inside a macro or a repetition, so it may run any number of times.
+    pub nested: bool,
+}
+
+/// llvm-mc's output, and the markers that its `.ident`s number.
+pub(super) struct Expansion {
+    pub text: String,
+    pub markers: Vec<Marker>,
+}
+
+impl Assembler {
+    /// `reason` is why the text could not be read as it stands.
+    pub(super) fn expand(
+        &self,
+        text: &str,
+        statements: &Statements,
+        cpu: Cpu,
+        reason: ParseError,
+    ) -> Result<Expansion, ParseError> {
+        let (marked, markers) = mark(text, statements);
+        let mut failure = None;
+        for program in &self.programs {
+            match self.run(program, cpu, &marked) {
+                Ok(Ok(text)) if text.len() > MOST_BYTES => {
+                    return Err(Cause::Limit { most: MOST_BYTES, what: "bytes of expanded assembly" }.into());
+                }
+                Ok(Ok(text)) => return Ok(Expansion { text, markers }),
+                Ok(Err(messages)) => return Err(rejection(&messages, &marked, &markers)),
+                Err(error) => failure = failure.or(Some((program.display().to_string(), error.to_string()))),
+            }
+        }
+        let Some((program, error)) = failure else { return Err(reason) };
+        Err(ParseError {
+            cause: Cause::NoAssembler { reason: Box::new(reason.cause), program, error },
+            ..reason
+        })
+    }
+
+    /// Its output, or its messages if it fails. Files stand in for two of the three pipes, so none can block.
+    fn run(&self, program: &PathBuf, cpu: Cpu, text: &str) -> io::Result<Result<String, String>> {
+        let (mut input, mut messages) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        input.write_all(text.as_bytes())?;
+        input.rewind()?;
+        let mut child = Command::new(program)
+            .args(["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={}", cpu.name())])
+            .args((cpu.wave_size() == 64).then_some("-mattr=+wavefrontsize64"))
+            .args(&self.arguments)
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(messages.try_clone()?)
+            .spawn()?;
+        let mut output = Vec::new();
+        child.stdout.take().expect("it is piped").take(MOST_BYTES as u64 + 1).read_to_end(&mut output)?;
+        if child.wait()?.success() || output.len() > MOST_BYTES {
+            return Ok(Ok(String::from_utf8_lossy(&output).into_owned()));
+        }
+        output.clear();
+        messages.rewind()?;
+        messages.take(1 << 20).read_to_end(&mut output)?;
+        Ok(Err(String::from_utf8_lossy(&output).into_owned()))
+    }
+}
+
+/// The text with a marker before each statement that may make an instruction.
+fn mark(text: &str, statements: &Statements) -> (String, Vec<Marker>) {
+    let (mut marked, mut markers) = (String::with_capacity(2 * text.len()), Vec::new());
+    let mut copied = text.len() - text.trim_start_matches('\u{feff}').len();
+    let mut depth = 0_usize;
+    for statement in
+        statements.list.iter().filter(|each| matches!(each.kind, Kind::Directive | Kind::Instruction))
+    {
+        marked.push_str(&text[copied..statement.span.start]);
+        copied = statement.span.start;
+        // A macro's name may start with a dot, so directives are marked too.
+        marked.push_str(&format!(".ident \"{MARK}{}\"\n", markers.len()));
+        markers.push(Marker { offset: copied, line: statement.line, nested: depth > 0 });
+        match first_word(statements.text_of(statement)).0.to_ascii_lowercase().as_str() {
+            ".macro" | ".rept" | ".rep" | ".irp" | ".irpc" => depth += 1,
+            ".endm" | ".endmacro" | ".endr" => depth = depth.saturating_sub(1),
+            // llvm-mc insists that this agree with its flags, whose features do not bear on expansion.
+            ".amdgcn_target" => marked.push(';'),
+            _ => {}
+        }
+    }
+    marked.push_str(&text[copied..]);
+    (marked, markers)
+}
+
+/// llvm-mc's first error, at the user's line that led to it.
+fn rejection(messages: &str, marked: &str, markers: &[Marker]) -> ParseError {
+    let mut lines = messages.lines().skip_while(|line| !line.contains("error: "));
+    let first = lines.next().or(messages.lines().next()).unwrap_or("it failed without a message");
+    let message = first.split_once("error: ").map_or(first, |(_, message)| message);
+    let notes = lines.take_while(|line| !line.contains("error: "));
+    let line_in_input = |line: &str| {
+        let (_, place) = line.split_once("<stdin>:")?;
+        place.split(':').next()?.parse::<usize>().ok()
+    };
+    let line = std::iter::once(first).chain(notes).find_map(line_in_input).map(|line| {
+        // Each marker added one line.
+        let added = marked.lines().take(line - 1).filter(|line| line.contains(MARK)).count();
+        (line - added.min(markers.len())) as u32
+    });
+    let included =
+        first.split_once(": error").map(|(place, _)| place).filter(|place| !place.starts_with('<'));
+    let message = included.map_or_else(|| message.into(), |place| format!("{message} ({place})"));
+    ParseError { line, cause: Cause::Rejected(message) }
+}
+
+/// Tells, for each instruction of a text in turn, which statement of the user's made it.
+#[derive(Default)]
+pub(super) struct Trail<'a> {
+    /// `None` if the text is the user's own.
+    markers: Option<&'a [Marker]>,
+    last: Marker,
+    last_outside: Marker,
+    /// The first instruction since the last marker.
+    first: Option<Origin>,
+    /// Whether neither a label nor an instruction has come since the last marker that is not nested.
+    fresh: bool,
+}
+
+impl<'a> Trail<'a> {
+    pub fn through(markers: &'a [Marker]) -> Self {
+        Self { markers: Some(markers), ..Self::default() }
+    }
+
+    pub fn pass_ident(&mut self, operand: &str) {
+        let number =
+            operand.trim_matches('"').strip_prefix(MARK).and_then(|number| number.parse::<usize>().ok());
+        if let Some(&marker) = number.and_then(|number| self.markers?.get(number)) {
+            (self.last, self.first) = (marker, None);
+            if !marker.nested {
+                (self.last_outside, self.fresh) = (marker, true);
+            }
+        }
+    }
+
+    pub fn pass_label(&mut self) {
+        self.fresh = false;
+    }
+
+    pub fn line_of(&self, statement: &Statement) -> u32 {
+        if self.markers.is_some() { self.last.line } else { statement.line }
+    }
+
+    pub fn place(&mut self, statement: &Statement, origin: Origin) -> Place {
+        let span = statement.span.clone();
+        if self.markers.is_none() {
+            let marker = Marker { offset: span.start, line: statement.line, nested: false };
+            return Place { span, marker, used_at: None, site: origin };
+        }
+        let used_at = self.last.nested.then_some(self.last_outside.line);
+        // Padding for a macro's first instruction goes before this use of it, and so spares its other uses.
+        let padded_at = if std::mem::take(&mut self.fresh) { self.last_outside } else { self.last };
+        let marker = Marker { line: self.last.line, ..padded_at };
+        Place { span, marker, used_at, site: *self.first.get_or_insert(origin) }
+    }
+}

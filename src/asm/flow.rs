@@ -1,0 +1,238 @@
+//! Follows every jump of a program, and cuts it into functions and blocks. A jump that cannot be followed is
+//! an error: code behind it would otherwise seem checked.
+
+use rustc_hash::FxHashSet;
+
+use super::error::{Cause, ParseError, excerpt};
+use super::program::{Label, Program};
+use super::statement::{first_word, is_name};
+use super::word::integer;
+use crate::ir::{Block, BlockId, Function, Instruction, Operand, Register};
+use crate::isa::{Bank, Opcode, OpcodeFlags, PhysicalRegister};
+
+/// s[30:31], where the calling convention keeps it.
+const RETURN_ADDRESS: Register =
+    Register::Physical(PhysicalRegister { bank: Bank::Sgpr, first: 60, halves: 4 });
+/// How many instructions may lie between the `s_getpc_b64` of a long jump and its `s_setpc_b64`.
+const LONG_JUMP_LENGTH: usize = 12;
+
+/// Where a jump leads.
+enum Target {
+    /// An index into the program's code.
+    Code(usize),
+    /// A return, or a call that does not come back.
+    Outside,
+}
+
+struct Jumps<'a> {
+    program: &'a Program<'a>,
+    /// The text that the program's places point into, without comments.
+    text: &'a str,
+    /// The registers that calls put their return addresses in.
+    links: FxHashSet<Register>,
+}
+
+/// The program's functions. `text` is what its places point into.
+pub(super) fn functions(program: &mut Program, text: &str) -> Result<Vec<Function>, ParseError> {
+    let calls = program.code.iter().filter(|instruction| instruction.is(OpcodeFlags::CALL));
+    let links = calls.filter_map(first_register).chain([RETURN_ADDRESS]).collect();
+    let reader = Jumps { program, text, links };
+    let mut targets = Vec::new();
+    for at in 0..program.code.len() {
+        let target = reader.target(at).map_err(|cause| cause.at(program.places.raw[at].marker.line))?;
+        targets.extend(target.map(|target| (at, target)));
+    }
+    let mut jumps = Vec::new();
+    for (at, target) in targets {
+        match target {
+            Target::Code(target) => jumps.push((at, target)),
+            Target::Outside => program.code[at].opcode = Some(Opcode::S_SETPC_B64_RETURN),
+        }
+    }
+    Ok(cut(program, &jumps))
+}
+
+impl Jumps<'_> {
+    fn target(&self, at: usize) -> Result<Option<Target>, Cause> {
+        let instruction = &self.program.code[at];
+        let Some(opcode) = instruction.opcode.filter(|opcode| opcode.is(OpcodeFlags::SALU)) else {
+            return Ok(None);
+        };
+        match opcode.name() {
+            "S_SETPC_B64" => self.computed_target(at).map(Some),
+            "S_CBRANCH_G_FORK" | "S_CBRANCH_I_FORK" | "S_CBRANCH_JOIN" => Err(Cause::ComputedJump),
+            "S_ADD_PC_I64" => {
+                self.label(first_symbol(self.operands(at)).ok_or(Cause::ComputedJump)?).map(Some)
+            }
+            _ if opcode.is(OpcodeFlags::BRANCH) => {
+                let operand = self.operands(at);
+                match integer(&operand.to_ascii_lowercase()) {
+                    Some(words) => self.after(at, 4 * i64::from(words as i16), operand).map(Some),
+                    None => self.label(operand).map(Some),
+                }
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// A long jump adds a label's distance to `s_getpc_b64`'s result; a tail call adds a relocation.
+    fn computed_target(&self, at: usize) -> Result<Target, Cause> {
+        let code = &self.program.code;
+        let register = first_register(&code[at]).ok_or(Cause::ComputedJump)?;
+        let is_start = |&start: &usize| {
+            code[start].opcode.is_some_and(|opcode| opcode.name() == "S_GETPC_B64")
+                && first_register(&code[start]) == Some(register)
+        };
+        let window = (at.saturating_sub(LONG_JUMP_LENGTH)..at).rev();
+        let start = window.take_while(|&earlier| !code[earlier].is(OpcodeFlags::CALL)).find(is_start);
+        let Some(start) = start else {
+            return if self.links.contains(&register) {
+                Ok(Target::Outside)
+            } else {
+                Err(Cause::ComputedJump)
+            };
+        };
+        let is_sum = |at: &usize| code[*at].opcode.is_some_and(|opcode| opcode.name().starts_with("S_ADD_"));
+        let sums = || (start + 1..at).filter(is_sum);
+        match sums().find_map(|sum| Some((self.operands(sum), self.symbol_in(sum)?))) {
+            Some((operands, _)) if operands.contains('@') => Ok(Target::Outside),
+            _ if !self.is_fixed(start + 1..at) => Err(Cause::ComputedJump),
+            Some((_, label)) => self.label(label),
+            None => {
+                let constants =
+                    sums().flat_map(|sum| (1..3).filter_map(move |index| code[sum].immediate(index)));
+                match constants.map(|constant| i64::from(constant as i32)).sum() {
+                    // An object that is not yet linked has zeros in place of its relocations.
+                    0 => Ok(Target::Outside),
+                    bytes => self.after(start, bytes, self.operands(at)),
+                }
+            }
+        }
+    }
+
+    /// Whether the additions among these instructions read only what `s_getpc_b64` and they themselves wrote,
+    /// unlike those of a jump through a table.
+    fn is_fixed(&self, range: std::ops::Range<usize>) -> bool {
+        let mut known: Vec<_> = first_register(&self.program.code[range.start - 1]).into_iter().collect();
+        for instruction in &self.program.code[range] {
+            let scalars = || instruction.registers().filter(|operand| operand.register.bank() == Bank::Sgpr);
+            let is_known = |register: Register| known.iter().any(|known| known.overlaps(register));
+            let fixed = instruction.is(OpcodeFlags::SALU)
+                && scalars().all(|each| each.is_def() || is_known(each.register));
+            if !fixed && scalars().any(|each| each.is_def() && is_known(each.register)) {
+                return false;
+            }
+            known.extend(scalars().filter(|each| fixed && each.is_def()).map(|each| each.register));
+        }
+        true
+    }
+
+    /// The first symbol among the sources of a scalar instruction.
+    fn symbol_in(&self, at: usize) -> Option<&str> {
+        let written = self.operands(at).split(',').zip(&self.program.code[at].operands);
+        written.filter(|(_, operand)| **operand == Operand::Other).find_map(|(text, _)| first_symbol(text))
+    }
+
+    fn operands(&self, at: usize) -> &str {
+        first_word(&self.text[self.program.places.raw[at].span.clone()]).1
+    }
+
+    fn label(&self, name: &str) -> Result<Target, Cause> {
+        match self.program.labels.get(name) {
+            Some(&Label::Code(at)) => Ok(Target::Code(at)),
+            Some(Label::Data) | None => Err(Cause::NoSuchTarget(excerpt(name))),
+        }
+    }
+
+    /// In a disassembly, the instruction so many bytes after the end of a 4-byte one.
+    fn after(&self, at: usize, bytes: i64, written: &str) -> Result<Target, Cause> {
+        let addresses = &self.program.addresses;
+        let find = || {
+            let wanted = Some(addresses[at]?.checked_add_signed(bytes + 4)?);
+            // Addresses start again in each section, but an instruction is 4 to 16 bytes long.
+            let (nearest, furthest) =
+                (at.saturating_add_signed((bytes + 4) as isize / 16), (bytes + 4) as isize / 4);
+            let furthest = at.saturating_add_signed(furthest);
+            let (low, high) = (nearest.min(furthest), nearest.max(furthest).min(addresses.len() - 1));
+            let range = addresses.get(low..=high)?;
+            let sorted = range.binary_search(&wanted).ok().filter(|_| range.first() <= range.last());
+            let mut outwards =
+                (0..range.len()).map(|step| if bytes < 0 { range.len() - 1 - step } else { step });
+            sorted.or_else(|| outwards.find(|&step| range[step] == wanted)).map(|step| low + step)
+        };
+        find().map(Target::Code).ok_or_else(|| Cause::NoSuchTarget(excerpt(written)))
+    }
+}
+
+fn first_register(instruction: &Instruction) -> Option<Register> {
+    instruction.registers().next().map(|operand| operand.register)
+}
+
+fn first_symbol(expression: &str) -> Option<&str> {
+    let mut words = expression.split(|letter: char| letter.is_ascii() && !is_name(letter as u8));
+    words.find(|word| word.starts_with(|letter: char| !letter.is_ascii_digit()))
+}
+
+/// A function starts at an entry that no jump passes and nothing falls into.
+fn cut(program: &mut Program, jumps: &[(usize, usize)]) -> Vec<Function> {
+    let length = program.code.len();
+    // For each index, how many more jumps pass the gap before it than the gap before the last.
+    let mut passing = vec![0_i32; length + 2];
+    let mut leaders = vec![false; length + 1];
+    for &(from, to) in jumps {
+        passing[from.min(to) + 1] += 1;
+        passing[from.max(to) + 1] -= 1;
+        leaders[from + 1] = true;
+        leaders[to] = true;
+    }
+    let mut open = 0;
+    let passed: Vec<bool> = passing
+        .iter()
+        .map(|change| {
+            open += change;
+            open > 0
+        })
+        .collect();
+    let is_start = |&(at, _): &(usize, &str)| at < length && !passed[at] && !program.fallen_into[at];
+    let mut starts: Vec<_> = program.entries.iter().copied().filter(is_start).chain([(0, "code")]).collect();
+    starts.sort_by_key(|start| start.0);
+    starts.dedup_by_key(|start| start.0);
+
+    let mut code = std::mem::take(&mut program.code).into_iter();
+    let mut jumps = jumps;
+    let ends = starts.iter().skip(1).map(|start| start.0).chain([length]);
+    let function = |(&(start, name), end): (&(usize, &str), usize)| {
+        let own;
+        (own, jumps) = jumps.split_at(jumps.partition_point(|jump| jump.0 < end));
+        let is_leader = |&at: &usize| at == start || leaders[at] || !program.fallen_into[at];
+        // A jump to the very end of the code leads to an empty block.
+        let last = Some(end).filter(|&end| own.iter().any(|jump| jump.1 == end));
+        let firsts: Vec<usize> = (start..end).filter(is_leader).chain(last).collect();
+        let mut function = Function { name: name.trim_matches('"').into(), ..Function::default() };
+        for (number, &first) in firsts.iter().enumerate() {
+            let next = firsts.get(number + 1);
+            let instructions: Vec<_> = code.by_ref().take(next.unwrap_or(&end) - first).collect();
+            let at_end = || instructions.last().is_some_and(|last| !last.is(OpcodeFlags::BARRIER));
+            let falls =
+                next.is_some_and(|&next| program.fallen_into.get(next).copied().unwrap_or_else(at_end));
+            let successors = falls.then(|| BlockId::new(number + 1)).into_iter().collect();
+            function.blocks.push(Block { number: number as u32, instructions, successors });
+        }
+        for &(from, to) in own {
+            let block_of = |at: usize| BlockId::new(firsts.partition_point(|&first| first <= at) - 1);
+            link(&mut function.blocks[block_of(from)], block_of(to));
+        }
+        function
+    };
+    starts.iter().zip(ends).map(function).collect()
+}
+
+/// Points the jump that ends this block at its target.
+fn link(block: &mut Block, target: BlockId) {
+    if !block.successors.contains(&target) {
+        block.successors.insert(0, target);
+    }
+    if let Some(jump) = block.instructions.last_mut().filter(|jump| jump.is(OpcodeFlags::SOPP)) {
+        jump.operands[0] = Operand::Block(target);
+    }
+}

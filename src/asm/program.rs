@@ -1,0 +1,215 @@
+//! Reads statements into one run of instructions, with the labels, data and directives that shape its flow.
+
+use std::ops::Range;
+
+use index_vec::IndexVec;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::error::{Cause, ParseError, excerpt};
+use super::expand::{Marker, Trail};
+use super::form::Forms;
+use super::instruction;
+use super::statement::{Kind, Statement, Statements, first_word};
+use super::word::integer;
+use crate::ir::{Instruction, Origin};
+use crate::isa::{Cpu, Opcode, OpcodeFlags};
+
+/// The encoding of `s_nop 0`, which LLVM fills gaps in code with.
+const NOP_WORD: i64 = 0xbf80_0000;
+
+/// Where an instruction stands.
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    /// In the text that was read: llvm-mc's output, if it was run.
+    pub span: Range<usize>,
+    /// The statement of the user's own text that made it.
+    pub marker: Marker,
+    /// The line that used the macro or repetition, if that statement is inside one.
+    pub used_at: Option<u32>,
+    /// The instruction that padding written at the marker would stand before.
+    pub site: Origin,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Label {
+    /// The instruction that follows; one past the last, at the end of the code.
+    Code(usize),
+    Data,
+}
+
+/// All of a text's instructions. An instruction's origin is its index.
+#[derive(Default)]
+pub(super) struct Program<'a> {
+    pub code: Vec<Instruction>,
+    pub places: IndexVec<Origin, Place>,
+    /// Whether the instruction before each may run on into it.
+    pub fallen_into: Vec<bool>,
+    pub labels: FxHashMap<&'a str, Label>,
+    /// The labels that may start a function, in order.
+    pub entries: Vec<(usize, &'a str)>,
+    /// In a disassembly, each instruction's address.
+    pub addresses: Vec<Option<u64>>,
+}
+
+struct Reader<'a> {
+    program: Program<'a>,
+    text: &'a str,
+    forms: Forms,
+    trail: Trail<'a>,
+    /// The names that `.type` and the like declare to be functions.
+    functions: FxHashSet<&'a str>,
+    /// The labels since the last instruction or data.
+    pending: Vec<&'a str>,
+    /// Whether the last instruction may run on to here.
+    falls: bool,
+    /// Whether this point is the start of a function.
+    entered: bool,
+    section: &'a str,
+    section_of_last: &'a str,
+    lower_case: String,
+}
+
+impl<'a> Program<'a> {
+    /// `trail` leads from `text` back to the user's own text.
+    pub fn read(
+        text: &'a str,
+        statements: &'a Statements,
+        cpu: Cpu,
+        trail: Trail<'a>,
+    ) -> Result<Self, ParseError> {
+        let mut reader = Reader {
+            program: Self::default(),
+            text,
+            forms: Forms::new(cpu),
+            trail,
+            functions: FxHashSet::default(),
+            pending: Vec::new(),
+            falls: false,
+            entered: true,
+            section: ".text",
+            section_of_last: ".text",
+            lower_case: String::new(),
+        };
+        for statement in &statements.list {
+            let code = statements.text_of(statement);
+            let result = match statement.kind {
+                Kind::Label | Kind::Symbol => reader.label(code, statement.kind == Kind::Symbol),
+                Kind::Directive if code.eq_ignore_ascii_case(".end") => break,
+                Kind::Directive => reader.directive(code),
+                Kind::Instruction => reader.instruction(code, statement),
+            };
+            result.map_err(|cause| cause.at(reader.trail.line_of(statement)))?;
+        }
+        Ok(reader.program)
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn label(&mut self, name: &'a str, listed: bool) -> Result<(), Cause> {
+        let at = self.program.code.len();
+        let label = if self.in_code() { Label::Code(at) } else { Label::Data };
+        // A disassembly of several objects repeats its names, and its jumps are followed by address.
+        if self.program.labels.insert(name, label).is_some() && !listed {
+            return Err(Cause::RepeatedLabel(excerpt(name)));
+        }
+        if self.in_code() {
+            self.pending.push(name);
+            self.trail.pass_label();
+            let declared = listed || self.functions.contains(name);
+            self.entered |= declared;
+            if declared || (at == 0 && !name.starts_with(".L")) {
+                self.program.entries.push((at, name));
+            }
+        }
+        Ok(())
+    }
+
+    fn in_code(&self) -> bool {
+        let is_named = |name: &str| self.section.trim_start_matches('"').starts_with(name);
+        let flags = self.section.split(',').nth(1).unwrap_or_default();
+        is_named(".text") || is_named(".hsatext") || flags.contains('x')
+    }
+
+    fn directive(&mut self, code: &'a str) -> Result<(), Cause> {
+        let (name, rest) = first_word(code);
+        match name.to_ascii_lowercase().as_str() {
+            ".ident" => self.trail.pass_ident(rest),
+            ".text" => self.section = ".text",
+            ".data" | ".rodata" | ".bss" => self.section = name,
+            ".section" => self.section = rest,
+            ".subsection" => return Err(Cause::SplitSection),
+            ".type" if rest.ends_with("function") => self.declare(rest),
+            ".amdgpu_hsa_kernel" => self.declare(rest),
+            // A function that ends in `unreachable` has no last jump.
+            ".size"
+                if self.functions.contains(symbol(rest))
+                    && self.pending.iter().any(|label| rest.contains(label)) =>
+            {
+                self.falls = false;
+            }
+            ".fill" if rest.rsplit(',').next().map(str::trim_ascii).and_then(integer) == Some(NOP_WORD) => {}
+            ".byte" | ".short" | ".hword" | ".word" | ".value" | ".long" | ".int" | ".quad" | ".octa"
+            | ".2byte" | ".4byte" | ".8byte" | ".fill" | ".zero" | ".space" | ".skip" | ".org" | ".float"
+            | ".single" | ".double" | ".ascii" | ".asciz" | ".string" | ".incbin" | ".sleb128"
+            | ".uleb128" | ".inst" | "..." => {
+                return self.data();
+            }
+            ".macro" | ".rept" | ".rep" | ".irp" | ".irpc" | ".include" | ".pushsection" | ".popsection"
+            | ".previous" => return Err(Cause::Unexpanded(excerpt(name))),
+            other if other.starts_with(".if") => return Err(Cause::Unexpanded(excerpt(name))),
+            other if other.starts_with(".dc") || other.starts_with(".ds.") => return self.data(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn declare(&mut self, operands: &'a str) {
+        self.functions.insert(symbol(operands));
+    }
+
+    fn data(&mut self) -> Result<(), Cause> {
+        if self.in_code() && (self.falls || self.entered) {
+            return Err(Cause::DataInCode);
+        }
+        if self.in_code() {
+            self.program.labels.extend(self.pending.drain(..).map(|name| (name, Label::Data)));
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, code: &str, statement: &Statement) -> Result<(), Cause> {
+        self.lower_case.replace_range(.., code);
+        self.lower_case.make_ascii_lowercase();
+        let mut instruction = instruction::read(&mut self.forms, &self.lower_case)?;
+        let origin = self.program.places.next_idx();
+        let section = symbol(self.section);
+        if std::mem::replace(&mut self.section_of_last, section) != section && self.falls {
+            return Err(Cause::SplitSection);
+        }
+        instruction.origin = Some(origin);
+        instruction.bundled.iter_mut().for_each(|member| member.origin = Some(origin));
+        // The filler between functions is no part of either.
+        let filler =
+            instruction.opcode.is_some_and(|opcode| opcode == Opcode::S_NOP || opcode.name() == "S_CODE_END");
+        let next_falls = !instruction.is(OpcodeFlags::BARRIER)
+            && (self.falls || self.entered || !filler || !self.pending.is_empty());
+        self.program.fallen_into.push(std::mem::replace(&mut self.falls, next_falls));
+        self.program.places.push(self.trail.place(statement, origin));
+        self.program.addresses.push(address(&self.text[statement.span.end..]));
+        self.program.code.push(instruction);
+        self.entered = false;
+        self.pending.clear();
+        Ok(())
+    }
+}
+
+/// The name that a directive's operands start with.
+fn symbol(operands: &str) -> &str {
+    operands.split(',').next().unwrap_or_default().trim_ascii()
+}
+
+/// The address in what `llvm-objdump` puts after an instruction: `// 000000001000: BF800000`.
+fn address(after: &str) -> Option<u64> {
+    let (digits, rest) = after.trim_start_matches([' ', '\t']).strip_prefix("// ")?.split_at_checked(12)?;
+    u64::from_str_radix(digits, 16).ok().filter(|_| rest.starts_with(':'))
+}
