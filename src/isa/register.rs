@@ -39,14 +39,14 @@ const TTMPS: u16 = 16;
 /// The words of the special bank: the trap temporaries, then those in [`NAMED`].
 const SPECIAL_WORDS: u16 = 58;
 /// The words of the special bank that always hold the same value.
-const CONSTANT_WORDS: Range<u16> = 46..SPECIAL_WORDS;
+const CONSTANT_WORDS: Range<u16> = 46..56;
 
 const fn special(word: u16, words: u16) -> PhysicalRegister {
     PhysicalRegister { bank: Bank::Special, first: 2 * word, halves: 2 * words }
 }
 
 /// Registers with names of their own. The words of a pair are also `NAME_lo` and `NAME_hi`.
-const NAMED: [(&str, PhysicalRegister); 29] = [
+const NAMED: [(&str, PhysicalRegister); 28] = [
     ("exec", PhysicalRegister::EXEC),
     ("mode", PhysicalRegister::MODE),
     ("scc", PhysicalRegister::SCC),
@@ -74,8 +74,7 @@ const NAMED: [(&str, PhysicalRegister); 29] = [
     ("src_shared_limit", special(50, 2)),
     ("src_private_base", special(52, 2)),
     ("src_private_limit", special(54, 2)),
-    ("src_flat_scratch_base_lo", special(56, 1)),
-    ("src_flat_scratch_base_hi", special(57, 1)),
+    ("src_flat_scratch_base", special(56, 2)),
 ];
 
 /// The numbered registers: prefix, bank and count.
