@@ -1,5 +1,10 @@
 //! The dependence graph of a region.
 
+mod barriers;
+mod build;
 mod dag;
+mod memory;
+mod registers;
 
+pub use build::build;
 pub use dag::{Dependence, Edge, Graph, NodeId};

@@ -1,13 +1,18 @@
 //! The one representation of code. MIR, assembly, the plugin and a user's program all fill it, and no
 //! pass knows which of them did.
 
+mod address;
+mod alias;
 mod function;
 mod instruction;
 mod memory;
 mod operand;
 mod properties;
 
+pub use alias::{AliasFacts, PointerId, TagsId};
+pub(crate) use alias::{Pointer, Root, Scope, Tags, TypeTag};
 pub use function::{Attributes, Block, BlockId, Function, VirtualRegister};
 pub use instruction::{InlineAsm, Instruction, Origin, SourceLocation};
-pub use memory::{AliasFacts, MemoryAccess};
+pub(crate) use memory::Footprint;
+pub use memory::{AddressSpace, MemoryAccess, MemoryFlags, Place};
 pub use operand::{Operand, OperandFlags, Register, RegisterOperand, VirtualId};

@@ -1,0 +1,31 @@
+//! Builds a region's graph from its three kinds of order.
+
+use super::{Dependence, Edge, Graph, NodeId, barriers, memory, registers};
+use crate::ir::{Function, Instruction};
+
+/// The orders that these instructions must keep. Node i is `instructions[i]`.
+///
+/// They are one region without its debug values, `SCHED_GROUP_BARRIER`s and `IGLP_OPT`s. Every direct
+/// dependence through a register is an edge. One through memory or a barrier may be a path instead.
+pub fn build(function: &Function, instructions: &[&Instruction]) -> Graph {
+    let mut edges = Edges(Vec::with_capacity(4 * instructions.len()));
+    registers::add_edges(instructions, &mut edges);
+    memory::add_edges(function, instructions, &mut edges);
+    barriers::add_edges(instructions, &mut edges);
+    Graph::new(instructions.len(), edges.0)
+}
+
+pub(super) struct Edges(Vec<Edge>);
+
+impl Edges {
+    pub fn add(&mut self, from: NodeId, to: NodeId, kind: Dependence) {
+        if from != to {
+            self.0.push(Edge { from, to, kind });
+        }
+    }
+}
+
+/// Each instruction with its node.
+pub(super) fn nodes<'i>(instructions: &[&'i Instruction]) -> impl Iterator<Item = (NodeId, &'i Instruction)> {
+    instructions.iter().enumerate().map(|(index, instruction)| (NodeId::from_usize(index), *instruction))
+}

@@ -1,0 +1,223 @@
+//! Whether two instructions' memory operands may name the same bytes.
+//!
+//! Every rule here is one that LLVM 22 also applies, under conditions at least as strict as its own, so a
+//! pair that is found apart here is apart in LLVM's graph too.
+
+use std::sync::Arc;
+
+use index_vec::IndexVec;
+use smallvec::SmallVec;
+
+use super::{AddressSpace, Instruction, MemoryAccess, MemoryFlags, Place};
+
+index_vec::define_index_type! {
+    /// A pointer in [`AliasFacts`].
+    pub struct PointerId = u32;
+}
+
+index_vec::define_index_type! {
+    /// A set of alias scopes and a type in [`AliasFacts`].
+    pub struct TagsId = u32;
+}
+
+/// LLVM gives up on two instructions that have more pairs of memory operands than this.
+const MOST_PAIRS: usize = 16;
+
+/// What a pointer was derived from, when offsets and casts are taken away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Root {
+    /// A global variable.
+    Global,
+    /// An `alloca` or a `noalias` argument.
+    Local,
+    /// Any other argument.
+    Argument,
+    /// Anything else, which may point into any object.
+    Unknown,
+}
+
+/// A pointer of the IR, as `base + sum of (variable * scale) + offset`. Values are named by numbers.
+#[derive(Clone, Debug)]
+pub(crate) struct Pointer {
+    /// The address space of its type, which a memory operand need not share.
+    pub address_space: AddressSpace,
+    /// The value that it was derived from.
+    pub object: u32,
+    pub root: Root,
+    /// Every object that it may point into, through phis and selects. Empty unless all are distinct objects.
+    pub objects: SmallVec<[u32; 2]>,
+    pub base: u32,
+    /// Variables and their scales.
+    pub terms: SmallVec<[(u32, i64); 2]>,
+    pub offset: i64,
+    /// The width of its offsets, at which they wrap.
+    pub bits: u32,
+}
+
+/// An alias scope. Both fields are metadata numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Scope {
+    pub domain: u32,
+    pub id: u32,
+}
+
+/// A `!tbaa` access tag.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TypeTag {
+    /// The accessed type, then its ancestors up to the root.
+    pub ancestors: Vec<u32>,
+    /// The outermost type, then each field that holds the access and its ancestors, with the offset in each.
+    pub path: Vec<(u32, u64)>,
+}
+
+/// The metadata of a memory operand.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tags {
+    /// `!alias.scope`, sorted.
+    pub scopes: Arc<[Scope]>,
+    /// `!noalias`, sorted.
+    pub noalias: Arc<[Scope]>,
+    pub type_tag: Option<Arc<TypeTag>>,
+}
+
+/// The tables that a function's memory operands refer to.
+#[derive(Clone, Debug, Default)]
+pub struct AliasFacts {
+    pub(crate) pointers: IndexVec<PointerId, Pointer>,
+    pub(crate) tags: IndexVec<TagsId, Tags>,
+}
+
+impl AliasFacts {
+    /// Whether two accesses, of which one stores, may touch the same bytes.
+    pub(super) fn may_alias(&self, earlier: &Instruction, later: &Instruction) -> bool {
+        if self.in_different_objects(earlier, later) {
+            return false;
+        }
+        let pairs = earlier.memory.len() * later.memory.len();
+        !(1..=MOST_PAIRS).contains(&pairs)
+            || earlier.accesses().any(|a| later.accesses().any(|b| !self.are_apart(a, b)))
+    }
+
+    /// Whether both stay within known objects, and share none.
+    fn in_different_objects(&self, a: &Instruction, b: &Instruction) -> bool {
+        let objects = |access: &MemoryAccess| match access.place {
+            Place::Pointer(id) if !access.flags.contains(MemoryFlags::UNORDERED_ATOMIC) => {
+                self.pointers.get(id).map_or(&[][..], |pointer| &pointer.objects)
+            }
+            _ => &[],
+        };
+        let differ =
+            |a: &[u32], b: &[u32]| !a.is_empty() && !b.is_empty() && !a.iter().any(|x| b.contains(x));
+        !a.memory.is_empty()
+            && !b.memory.is_empty()
+            && a.accesses().all(|a| b.accesses().all(|b| differ(objects(a), objects(b))))
+    }
+
+    fn are_apart(&self, a: &MemoryAccess, b: &MemoryAccess) -> bool {
+        match (a.place, b.place) {
+            (Place::Unknown, _) | (_, Place::Unknown) => false,
+            (first, second) if first == second => ranges_apart(a.offset, a.size, b.offset, b.size),
+            (Place::Object(_), Place::Object(_)) => true,
+            (Place::Slot { spill: true, .. }, Place::Slot { spill: true, .. }) => true,
+            (Place::Pointer(_), Place::Slot { spill, .. })
+            | (Place::Slot { spill, .. }, Place::Pointer(_)) => spill,
+            (Place::Pointer(_), Place::Constant) | (Place::Constant, Place::Pointer(_)) => true,
+            (Place::Pointer(first), Place::Pointer(second)) => {
+                let (Some(first), Some(second)) = (self.pointers.get(first), self.pointers.get(second))
+                else {
+                    return false;
+                };
+                first.address_space.is_apart_from(second.address_space)
+                    || self.tags_apart(a.tags, b.tags)
+                    || pointers_apart(first, a, second, b)
+            }
+            _ => false,
+        }
+    }
+
+    fn tags_apart(&self, a: Option<TagsId>, b: Option<TagsId>) -> bool {
+        let tags = |id: Option<TagsId>| self.tags.get(id?);
+        let (Some(a), Some(b)) = (tags(a), tags(b)) else { return false };
+        excludes(&a.noalias, &b.scopes)
+            || excludes(&b.noalias, &a.scopes)
+            || a.type_tag.as_ref().zip(b.type_tag.as_ref()).is_some_and(|(a, b)| types_apart(a, b))
+    }
+}
+
+impl AddressSpace {
+    /// The table of `AMDGPU::addrspacesMayAlias`.
+    fn is_apart_from(self, other: Self) -> bool {
+        const LAST_KNOWN: u32 = 9;
+        let is_own_memory = |space| matches!(space, Self::REGION | Self::LDS | Self::PRIVATE);
+        match (self, other) {
+            _ if self == other || self.0.max(other.0) > LAST_KNOWN => false,
+            (Self::FLAT, space) | (space, Self::FLAT) => space == Self::REGION,
+            _ => is_own_memory(self) || is_own_memory(other),
+        }
+    }
+}
+
+/// Whether two runs of bytes, counted from one address, share none.
+pub(super) fn ranges_apart(a: i64, a_size: Option<u64>, b: i64, b_size: Option<u64>) -> bool {
+    let (Some(a_size), Some(b_size)) = (a_size, b_size) else { return false };
+    a != b && a.abs_diff(b) >= if a < b { a_size } else { b_size }
+}
+
+/// Whether `noalias` lists all the scopes that `scopes` has in some domain.
+fn excludes(noalias: &[Scope], scopes: &[Scope]) -> bool {
+    scopes
+        .chunk_by(|a, b| a.domain == b.domain)
+        .any(|domain| domain.iter().all(|scope| noalias.binary_search(scope).is_ok()))
+}
+
+/// Type-based aliasing: two accesses overlap only if one may be to a part of the other's object.
+fn types_apart(a: &TypeTag, b: &TypeTag) -> bool {
+    let Some(common) = a.ancestors.iter().find(|ancestor| b.ancestors.contains(ancestor)) else {
+        return false;
+    };
+    let verdict = |outer: &TypeTag, inner: &TypeTag| {
+        if outer.ancestors[0] == *common && outer.path[0].0 == *common {
+            return Some(false);
+        }
+        let (inner_type, inner_offset) = inner.path[0];
+        let &(_, offset) = outer.path.iter().find(|(field, _)| *field == inner_type)?;
+        Some(offset != inner_offset && inner_type != outer.ancestors[0] && inner_type != inner.ancestors[0])
+    };
+    verdict(a, b).or_else(|| verdict(b, a)).unwrap_or(true)
+}
+
+fn pointers_apart(a: &Pointer, first: &MemoryAccess, b: &Pointer, second: &MemoryAccess) -> bool {
+    if a.object != b.object {
+        return matches!(
+            (a.root, b.root),
+            (Root::Global | Root::Local, Root::Global | Root::Local)
+                | (Root::Local, Root::Argument)
+                | (Root::Argument, Root::Local)
+        );
+    }
+    let (Some(a_size), Some(b_size)) = (first.size, second.size) else { return false };
+    if a.base != b.base || a.bits != b.bits {
+        return false;
+    }
+    // The two addresses differ by their offsets, modulo a power of two that divides every other term.
+    let period = 1_i128 << unshared_scales(a, b).trailing_zeros().min(a.bits);
+    let fit = |a_start: i128, a_size: i128, b_start: i128, b_size: i128| {
+        let distance = (b_start - a_start).rem_euclid(period);
+        a_size <= distance && b_size <= period - distance
+    };
+    let (a_start, b_start) = (i128::from(a.offset), i128::from(b.offset));
+    let (a_more, b_more) = (i128::from(first.offset), i128::from(second.offset));
+    let (a_size, b_size) = (i128::from(a_size), i128::from(b_size));
+    // LLVM does not move a pointer by its operand's offset, but widens the access that lies further on.
+    let least = a_more.min(b_more);
+    fit(a_start, a_size + a_more - least, b_start, b_size + b_more - least)
+}
+
+/// The bitwise or of the scales of the variables in `a - b`.
+fn unshared_scales(a: &Pointer, b: &Pointer) -> i64 {
+    let scale = |pointer: &Pointer, variable| {
+        pointer.terms.iter().find(|term| term.0 == variable).map_or(0, |term| term.1)
+    };
+    let variables = a.terms.iter().chain(&b.terms).map(|term| term.0);
+    variables.fold(0, |scales, variable| scales | scale(a, variable).wrapping_sub(scale(b, variable)))
+}

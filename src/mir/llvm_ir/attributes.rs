@@ -1,0 +1,86 @@
+//! The attributes of a function that bear on scheduling.
+
+use super::IrDocument;
+use crate::ir::Attributes;
+use crate::mir::cursor::Cursor;
+
+const KEYS: [&str; 9] = [
+    "target-cpu",
+    "target-features",
+    "amdgpu-sched-strategy",
+    "amdgpu-waves-per-eu",
+    "amdgpu-flat-work-group-size",
+    "amdgpu-agpr-alloc",
+    "amdgpu-no-agpr",
+    "amdgpu-num-vgpr",
+    "amdgpu-lds-size",
+];
+
+/// A longer value is not one that LLVM wrote, and would be copied for each function that shares it.
+const LONGEST_VALUE: usize = 2048;
+
+/// The value of each of [`KEYS`].
+#[derive(Clone, Copy, Default)]
+pub(super) struct Settings<'a>([Option<&'a str>; KEYS.len()]);
+
+impl<'a> Settings<'a> {
+    /// Finds each `"key"` or `"key"="value"` in the text.
+    pub fn read(text: &'a str) -> Self {
+        let mut settings = Self::default();
+        let mut cursor = Cursor::over(text);
+        while let Some(quote) = cursor.rest().find('"') {
+            cursor.at += quote;
+            let Some(key) = cursor.string() else { break };
+            let value = cursor.skip_blanks().eat(b'=').then(|| cursor.skip_blanks().string()).flatten();
+            if let Some(index) = KEYS.iter().position(|known| *known == key) {
+                settings.0[index] =
+                    Some(value.unwrap_or_default()).filter(|value| value.len() <= LONGEST_VALUE);
+            }
+        }
+        settings
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index].or(other.0[index])))
+    }
+}
+
+impl<'a> IrDocument<'a> {
+    pub fn attributes(&self, function: &str) -> Attributes {
+        let Settings([cpu, features, strategy, waves, work_group, agprs, no_agprs, vgprs, lds]) =
+            self.settings(function).unwrap_or_default();
+        let text = |value: Option<&str>| value.filter(|value| !value.is_empty()).map(str::to_owned);
+        let number =
+            |value: Option<&str>, index| value?.split(',').nth(index)?.trim_ascii().parse::<u32>().ok();
+        let positive = |value, index| number(value, index).filter(|&number| number != 0);
+        Attributes {
+            cpu: text(cpu).or_else(|| cpu_of_triple(self.triple?)),
+            features: text(features),
+            strategy: text(strategy),
+            waves_per_eu: positive(waves, 0).map(|least| (least, positive(waves, 1))),
+            work_group_size: positive(work_group, 0).zip(positive(work_group, 1)),
+            agprs: number(agprs, 0).or(no_agprs.map(|_| 0)),
+            max_vgprs: positive(vgprs, 0),
+            lds_bytes: number(lds, 0).unwrap_or(0),
+            ..Attributes::default()
+        }
+    }
+
+    fn settings(&self, function: &str) -> Option<Settings<'a>> {
+        let mut cursor = Cursor::over(self.functions.get(function)?);
+        cursor.bracketed(b'(', b')')?;
+        let after_arguments = cursor.skip_to(b"{")?;
+        let numbers = after_arguments
+            .split('#')
+            .skip(1)
+            .filter_map(|rest| Cursor::over(rest).number()?.try_into().ok());
+        let groups = numbers.filter_map(|number| self.attribute_groups.get(&number).copied());
+        Some(groups.fold(Settings::read(after_arguments), |earlier, later| later.or(earlier)))
+    }
+}
+
+/// LLVM 24 names the CPU in the triple: `amdgpu9.0a` is gfx90a. A shorter version names a family.
+fn cpu_of_triple(triple: &str) -> Option<String> {
+    let (major, rest) = triple.split('-').next()?.strip_prefix("amdgpu")?.split_once('.')?;
+    (major.len() <= 2 && rest.len() == 2).then(|| format!("gfx{major}{rest}"))
+}
