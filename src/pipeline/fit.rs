@@ -40,6 +40,11 @@ impl Slots<'_> {
         value(&self.last_row(order, |_| ()), order.len())
     }
 
+    /// The work of [`Self::fit`] on an order of `nodes`.
+    pub fn fit_work(&self, nodes: usize) -> usize {
+        200 + self.sets.len() * nodes + self.len().min(nodes + self.stages.len()) * (4 + nodes / 40)
+    }
+
     /// One longest common subsequence, as nodes with their stages. It ends as early in the order as it can.
     pub fn matching(&self, order: &[NodeId]) -> Vec<(NodeId, usize)> {
         let mut rows = Vec::new();

@@ -39,6 +39,11 @@ impl<'a> Slots<'a> {
         Self { sets, stages }
     }
 
+    /// The number of slots.
+    pub fn len(&self) -> usize {
+        self.stages.iter().map(|stage| stage.size as usize).sum()
+    }
+
     /// A number for each node, the same for nodes that belong to the same sets, and how many numbers
     /// there may be.
     pub fn kinds(&self, nodes: usize) -> (Vec<usize>, usize) {

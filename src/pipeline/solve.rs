@@ -2,9 +2,18 @@
 
 use serde::Serialize;
 
-use super::slots::Slots;
-use super::{Pipeline, fit, flow};
+use super::exact::{Exact, FIRST_BEAM};
+use super::search::{Scored, Search};
+use super::track::Track;
+use super::{Pipeline, flow};
 use crate::graph::{Graph, NodeId};
+use crate::ilp::Budget;
+
+/// The greedy passes take far less, unless a huge region has hundreds of sync ids.
+const GREEDY_WORK: u64 = 500_000_000;
+const BASE_WORK: u64 = 10_000_000;
+const WORK_PER_NODE: u64 = 20_000;
+const MAX_WORK: u64 = 5_000_000_000;
 
 /// How the order that fills a region's groups is searched for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,7 +52,7 @@ pub enum Method {
     IntegerProgram,
     /// A maximum flow of instructions into groups, with dependences ignored.
     Flow,
-    /// The integer program with runs of groups pooled.
+    /// The count relaxation, tightened by integer programs.
     IntegerRelaxation,
     /// Dynamic programming over how many instructions of each class have been placed.
     CountRelaxation,
@@ -69,46 +78,51 @@ pub struct Solution {
     pub bounded_by: Method,
 }
 
-pub fn solve(graph: &Graph, pipelines: &[Pipeline], _settings: &Settings) -> Solution {
-    let input: Vec<_> = graph.nodes().collect();
-    let bound = pipelines.iter().map(|pipeline| flow::bound(&Slots::new(pipeline), graph.len())).sum();
-    let order = improve(graph, pipelines, &input, bound, 0);
-    let found_by = if order == input { Method::Input } else { Method::Greedy };
-    Solution { filled: fit(pipelines, &order), order, bound, found_by, bounded_by: Method::Flow }
+pub fn solve(graph: &Graph, pipelines: &[Pipeline], settings: &Settings) -> Solution {
+    let tracks = tracks(graph, pipelines);
+    let bounds: Vec<u32> = tracks.iter().map(|track| flow::bound(&track.slots, graph.len())).collect();
+    let mut search = Search::new(graph, &tracks, graph.nodes().collect(), bounds.iter().sum());
+    search.greedy(&mut Budget::new(GREEDY_WORK, None));
+    let mut bounded_by = Method::Flow;
+    if settings.solver == Solver::Exact {
+        let usual = BASE_WORK + WORK_PER_NODE * graph.len() as u64;
+        let work = match settings.effort {
+            Effort::Default => usual,
+            Effort::Max => usual + MAX_WORK,
+        };
+        let mut exact = Exact::new(&mut search, bounds);
+        exact.run(usual, &mut Budget::new(work, settings.progress));
+        bounded_by = exact.bounded_by;
+    }
+    let (bound, found_by) = (search.bound, search.found_by);
+    let Scored { order, filled } = search.finish();
+    Solution { order, filled, bound, found_by, bounded_by }
 }
 
-/// Searches from the legal order `start` until the fit reaches `bound` or `work` is spent. A unit of work
-/// is about a nanosecond. The result is legal and fits no worse than `start`.
+/// Searches from the legal order `start` until the fit reaches `bound` or `work` is spent. A unit of work is
+/// about a nanosecond, and one greedy pass takes about 400 a node. A pass that has begun is finished. The
+/// result is legal and fits no worse than `start`.
 pub fn improve(
     graph: &Graph,
     pipelines: &[Pipeline],
     start: &[NodeId],
-    _bound: u32,
-    _work: u64,
+    bound: u32,
+    work: u64,
 ) -> Vec<NodeId> {
-    let mut best = start.to_vec();
-    for pipeline in pipelines {
-        let mut placed = vec![false; graph.len()];
-        let mut order = Vec::new();
-        for group in &pipeline.groups {
-            for _ in 0..group.size {
-                let next = start.iter().find(|n| !placed[n.index()] && group.candidates.contains(n.index()));
-                let Some(&next) = next else { break };
-                let mut stack = vec![next];
-                while let Some(&node) = stack.last() {
-                    if let Some(&earlier) = graph.predecessors(node).iter().find(|n| !placed[n.index()]) {
-                        stack.push(earlier);
-                    } else {
-                        placed[node.index()] = true;
-                        order.extend(stack.pop());
-                    }
-                }
-            }
-        }
-        order.extend(start.iter().filter(|node| !placed[node.index()]));
-        if fit(pipelines, &order) > fit(pipelines, &best) {
-            best = order;
-        }
+    let tracks = tracks(graph, pipelines);
+    if tracks.is_empty() {
+        return start.to_vec();
     }
-    best
+    let mut search = Search::new(graph, &tracks, start.to_vec(), bound);
+    let budget = &mut Budget::new(work, None);
+    search.greedy(budget);
+    search.beam(FIRST_BEAM, budget);
+    search.wander(budget);
+    search.finish().order
+}
+
+/// The pipelines that have a slot to fill.
+pub(super) fn tracks<'a>(graph: &Graph, pipelines: &'a [Pipeline]) -> Vec<Track<'a>> {
+    let all = pipelines.iter().map(|pipeline| Track::new(pipeline, graph.len()));
+    all.filter(|track| !track.slots.stages.is_empty()).collect()
 }
