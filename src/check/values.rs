@@ -1,0 +1,269 @@
+//! Runs each block symbolically in both orders: every read, and the block's end, must see the same writers.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
+use index_vec::IndexVec;
+
+use super::halves::Halves;
+use super::matching::{Matching, Source};
+use super::{Fault, Violation};
+use crate::ir::{BlockId, Instruction, Operand, OperandFlags, Register, RegisterOperand};
+use crate::isa::PhysicalRegister;
+
+/// What one half holds: who wrote it, and whether a flag has said that nobody reads it any more.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Value(u32);
+
+impl Value {
+    const KILLED: u32 = 1;
+    const DEAD: u32 = 2;
+    const FLAG_BITS: u32 = 2;
+    /// What it held when the block began.
+    const INCOMING: Self = Self(0);
+    /// Nothing, since an `undef` write of other lanes.
+    const UNDEFINED: Self = Self(1 << Self::FLAG_BITS);
+    /// The result of an instruction that was sunk or copied.
+    const MOVED: Self = Self(2 << Self::FLAG_BITS);
+    const FIRST_WRITER: u32 = 3;
+
+    /// The result of the instruction at this index in the input's block.
+    fn written_by(index: usize) -> Self {
+        Self((index as u32 + Self::FIRST_WRITER) << Self::FLAG_BITS)
+    }
+
+    fn writer(self) -> Option<usize> {
+        (self.0 >> Self::FLAG_BITS).checked_sub(Self::FIRST_WRITER).map(|index| index as usize)
+    }
+
+    fn is(self, other: Self) -> bool {
+        self.0 >> Self::FLAG_BITS == other.0 >> Self::FLAG_BITS
+    }
+
+    fn has_ended(self) -> bool {
+        self.0 & (Self::KILLED | Self::DEAD) != 0 && !self.is(Self::UNDEFINED)
+    }
+}
+
+/// The value of every half at one point of a block.
+struct State {
+    values: Vec<Value>,
+    /// Covers all that is not [`Value::INCOMING`].
+    touched: Vec<Range<usize>>,
+}
+
+impl State {
+    fn step(&mut self, halves: &Halves, instruction: &Instruction, result: Value) {
+        // A bundle acts at once: all its kills come before all its writes.
+        for operand in instruction.all_registers() {
+            if operand.flags.contains(OperandFlags::KILLED) {
+                self.touch(halves.whole(operand.register))
+                    .iter_mut()
+                    .for_each(|value| value.0 |= Value::KILLED);
+            } else if operand.flags.contains(OperandFlags::DEF | OperandFlags::UNDEF) {
+                self.touch(halves.whole(operand.register)).fill(Value::UNDEFINED);
+            }
+        }
+        for write in instruction.all_registers().filter(|operand| operand.is_def()) {
+            let dead = if write.flags.contains(OperandFlags::DEAD) { Value::DEAD } else { 0 };
+            self.touch(halves.named(write.register)).fill(Value(result.0 | dead));
+        }
+    }
+
+    fn touch(&mut self, range: Range<usize>) -> &mut [Value] {
+        self.touched.push(range.clone());
+        &mut self.values[range]
+    }
+}
+
+struct Checker<'a> {
+    matching: &'a Matching<'a>,
+    halves: &'a Halves,
+    old: State,
+    new: State,
+    /// What each read of the input's block saw, operand after operand.
+    seen: Vec<Value>,
+    /// Where each of its instructions starts in `seen`.
+    first_seen: Vec<usize>,
+    /// The registers that moved instructions write. Which value their readers get is for [`super::moves`].
+    relocated: FixedBitSet,
+    /// In the input and in the output. Few checks need it.
+    live_out: OnceCell<[IndexVec<BlockId, FixedBitSet>; 2]>,
+    violations: &'a mut Vec<Violation>,
+}
+
+pub fn check(matching: &Matching, violations: &mut Vec<Violation>) {
+    if matching.changed.is_empty() {
+        return;
+    }
+    let halves = &Halves::new(matching.after);
+    let [old, new] =
+        [(); 2].map(|()| State { values: vec![Value::INCOMING; halves.count()], touched: Vec::new() });
+    let relocated = relocated_halves(matching, halves);
+    let (seen, first_seen, live_out) = Default::default();
+    let mut checker =
+        Checker { matching, halves, old, new, seen, first_seen, relocated, live_out, violations };
+    // A move makes values live in blocks that did not change.
+    let all = || matching.after.blocks.indices().collect();
+    for block in if matching.has_moves { all() } else { matching.changed.clone() } {
+        checker.run_input(block);
+        checker.run_output(block);
+        checker.compare_ends(block);
+    }
+}
+
+fn relocated_halves(matching: &Matching, halves: &Halves) -> FixedBitSet {
+    let mut relocated = FixedBitSet::with_capacity(halves.count());
+    let output = matching.changed.iter().flat_map(|&block| matching.output(block));
+    for (new, source) in output.filter(|(_, source)| source.moved) {
+        for operand in new.all_registers().chain(matching.old(source.place).all_registers()) {
+            if operand.is_def() && matches!(operand.register, Register::Virtual { .. }) {
+                relocated.insert_range(halves.whole(operand.register));
+            }
+        }
+    }
+    relocated
+}
+
+impl Checker<'_> {
+    fn run_input(&mut self, block: BlockId) {
+        self.seen.clear();
+        self.first_seen.clear();
+        for (index, instruction) in self.matching.before.blocks[block].instructions.iter().enumerate() {
+            self.first_seen.push(self.seen.len());
+            for read in instruction.all_registers().filter(|operand| operand.reads()) {
+                self.seen.extend_from_slice(&self.old.values[self.halves.named(read.register)]);
+            }
+            self.old.step(self.halves, instruction, Value::written_by(index));
+        }
+    }
+
+    fn run_output(&mut self, block: BlockId) {
+        for (instruction, source) in self.matching.output(block) {
+            let fault = if source.moved {
+                self.moved_read(instruction)
+            } else {
+                self.compare_reads(instruction, source)
+            };
+            if let Some((fault, value)) = fault {
+                let reader = (fault == Fault::Value).then_some(instruction);
+                self.report(fault, block, reader, value);
+            }
+            if instruction.all_registers().any(|operand| self.lacks_undef(block, operand)) {
+                self.violations.push(Violation::new(Fault::MissingUndef, block, [instruction]));
+            }
+            let result = if source.moved { Value::MOVED } else { Value::written_by(source.place.index) };
+            self.new.step(self.halves, instruction, result);
+        }
+    }
+
+    fn moved_read(&self, instruction: &Instruction) -> Option<(Fault, Value)> {
+        let reads = instruction.all_registers().filter(|operand| operand.reads());
+        let mut values = reads.flat_map(|read| &self.new.values[self.halves.named(read.register)]);
+        values.find(|value| value.has_ended()).map(|&value| (Fault::EndedEarly, value))
+    }
+
+    fn compare_reads(&self, instruction: &Instruction, source: Source) -> Option<(Fault, Value)> {
+        let mut seen = &self.seen[self.first_seen[source.place.index]..];
+        for (old_member, new_member) in self.matching.old(source.place).members().zip(instruction.members()) {
+            for (old, new) in old_member.operands.iter().zip(&new_member.operands) {
+                let old = match old {
+                    Operand::Register(old) if old.reads() => old,
+                    _ => continue,
+                };
+                let expected;
+                (expected, seen) = seen.split_at(self.halves.named(old.register).len());
+                // A debug value may have been made to name nothing.
+                let Operand::Register(new) = new else { continue };
+                let range = self.halves.named(new.register);
+                if *expected != self.new.values[range.clone()]
+                    && let Some(fault) = self.judge_read(instruction, expected, range)
+                {
+                    return Some(fault);
+                }
+            }
+        }
+        None
+    }
+
+    fn judge_read(
+        &self,
+        reader: &Instruction,
+        expected: &[Value],
+        range: Range<usize>,
+    ) -> Option<(Fault, Value)> {
+        expected.iter().zip(range).filter(|(old, _)| !old.is(Value::UNDEFINED)).find_map(|(&old, half)| {
+            let new = self.new.values[half];
+            if !old.is(new) && !self.relocated[half] {
+                Some((Fault::Value, old))
+            } else {
+                // A flag that was false in the input too is not the schedule's fault.
+                (new.has_ended() && !old.has_ended() && !reader.is_debug())
+                    .then_some((Fault::EndedEarly, old))
+            }
+        })
+    }
+
+    /// Whether this keeps the other lanes of a register that the input's block does not receive.
+    fn lacks_undef(&self, block: BlockId, write: RegisterOperand) -> bool {
+        let kind = write.flags & (OperandFlags::DEF | OperandFlags::SUBREGISTER | OperandFlags::UNDEF);
+        let id = match write.register {
+            Register::Virtual { id, .. } if kind == OperandFlags::DEF | OperandFlags::SUBREGISTER => id,
+            _ => return false,
+        };
+        let whole = self.halves.whole(write.register);
+        let is_untouched = self.new.values[whole.clone()].iter().all(|&value| value == Value::INCOMING);
+        is_untouched && !self.old.values[whole].contains(&Value::INCOMING) && {
+            let code = self.matching.before.blocks[block].instructions.iter().filter(|each| !each.is_debug());
+            let mut mentions = code.flat_map(Instruction::all_registers).filter(|operand| {
+                let matters = operand.is_def() || operand.reads();
+                matters && matches!(operand.register, Register::Virtual { id: named, .. } if named == id)
+            });
+            mentions.next().is_some_and(|first| first.flags.contains(OperandFlags::DEF | OperandFlags::UNDEF))
+        }
+    }
+
+    /// Also leaves both states ready for the next block.
+    fn compare_ends(&mut self, block: BlockId) {
+        let mut touched = std::mem::take(&mut self.old.touched);
+        touched.append(&mut self.new.touched);
+        for range in touched {
+            if (self.matching.has_moves || self.old.values[range.clone()] != self.new.values[range.clone()])
+                && let Some((fault, value)) = range.clone().find_map(|half| self.judge_end(block, half))
+            {
+                self.report(fault, block, None, value);
+            }
+            self.old.values[range.clone()].fill(Value::INCOMING);
+            self.new.values[range].fill(Value::INCOMING);
+        }
+    }
+
+    fn judge_end(&self, block: BlockId, half: usize) -> Option<(Fault, Value)> {
+        let (old, new) = (self.old.values[half], self.new.values[half]);
+        let live_out = || {
+            let both =
+                || [self.matching.before, self.matching.after].map(|function| self.halves.live_out(function));
+            self.live_out.get_or_init(both).each_ref().map(|live| live[block][half])
+        };
+        let is_unwanted = old.is(Value::UNDEFINED) || old.0 & Value::DEAD != 0;
+        // A moved instruction may clobber a physical register such as SCC. That counts as ending its value.
+        let is_clobbered = new.is(Value::MOVED) && half < PhysicalRegister::UNITS;
+        if !old.is(new) && !is_unwanted && !is_clobbered && !self.relocated[half] {
+            return Some((Fault::FinalValue, old));
+        }
+        let had_ended = is_unwanted || old.has_ended();
+        if !new.has_ended() || had_ended && !self.matching.has_moves {
+            return None;
+        }
+        let [was_live, is_live] = live_out();
+        let was_false = was_live && had_ended;
+        (is_live && !was_false)
+            .then_some((if is_clobbered { Fault::FinalValue } else { Fault::EndedEarly }, old))
+    }
+
+    fn report(&mut self, fault: Fault, block: BlockId, reader: Option<&Instruction>, value: Value) {
+        let writer = value.writer().map(|index| &self.matching.before.blocks[block].instructions[index]);
+        self.violations.push(Violation::new(fault, block, reader.into_iter().chain(writer)));
+    }
+}
