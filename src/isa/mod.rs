@@ -8,6 +8,8 @@ mod occupancy;
 mod opcode;
 mod register;
 mod register_class;
+#[cfg(test)]
+mod tests;
 
 pub use class::barred_classes;
 pub use cpu::{Cpu, Generation, UnknownCpu};

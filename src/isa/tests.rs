@@ -1,0 +1,187 @@
+//! The compiled models, against values read from LLVM's sources and output.
+
+use std::fmt::Write;
+use std::process::Command;
+
+use super::*;
+
+fn opcode(name: &str) -> Opcode {
+    Opcode::from_name(name).unwrap_or_else(|| panic!("no opcode {name}"))
+}
+
+fn cpu(name: &str) -> Cpu {
+    name.parse().unwrap()
+}
+
+#[test]
+fn every_opcode_is_found_by_its_name() {
+    assert!(Opcode::all().all(|opcode| Opcode::from_name(opcode.name()) == Some(opcode)));
+    assert_eq!(opcode("V_NOP_e32"), Opcode::V_NOP_E32);
+    assert_eq!(["", "copy", "V_NOP", "G_ADD"].map(Opcode::from_name), [None; 4]);
+}
+
+#[test]
+fn opcodes_of_each_llvm_are_known() {
+    assert!(opcode("S_SINGLEUSE_VDST").is(OpcodeFlags::SOPP));
+    assert!(opcode("TENSOR_LOAD_TO_LDS_D2").is(OpcodeFlags::LDS_DMA));
+    assert_eq!(opcode("TENSOR_LOAD_TO_LDS_d2").implicit_defs(), [PhysicalRegister::TENSORCNT]);
+}
+
+#[test]
+fn operands_are_found_in_each_layout() {
+    let mac = opcode("V_MFMA_F32_32X32X8F16_mac_e64");
+    assert_eq!((mac.def_count(), mac.operand_count(), mac.operand_index(OperandName::Src2)), (1, 7, Some(3)));
+    assert_eq!([mac.tied_to(2), mac.tied_to(3)], [None, Some(0)]);
+    // LLVM 24 dropped the modifiers of the two factors.
+    let wmma = opcode("V_WMMA_F32_16X16X32_F16_w32_twoaddr");
+    let counts = [wmma.operand_count(), wmma.operand_count() - 2];
+    assert_eq!(counts.map(|count| wmma.operand_index_among(count, OperandName::Src0)), [Some(2), Some(1)]);
+}
+
+#[test]
+fn accesses_have_widths() {
+    let widths = [
+        ("DS_READ2ST64_B64_gfx9", 16),
+        ("DS_READ_B96_TR_B6", 12),
+        ("DS_LOAD_TR16_B128", 16),
+        ("BUFFER_LOAD_DWORDX4_LDS_OFFEN", 16),
+        ("GLOBAL_LOAD_UBYTE_D16_HI", 1),
+        ("GLOBAL_ATOMIC_ADD_X2", 8),
+        ("S_LOAD_DWORDX16_IMM", 64),
+        ("V_ADD_F32_e32", 0),
+    ];
+    assert_eq!(widths.map(|(name, _)| (name, opcode(name).access_bytes())), widths);
+}
+
+#[test]
+fn opcodes_answer_to_mask_bits() {
+    let classes = [
+        ("V_MFMA_F32_4X4X1F32_e64", class::ALU | class::MFMA),
+        ("V_ACCVGPR_READ_B32_e64", class::ALU | class::VALU),
+        ("V_EXP_F32_e32", class::ALU | class::TRANS),
+        ("DS_BPERMUTE_B32", class::DS),
+        ("GLOBAL_LOAD_LDS_DWORD", class::VMEM | class::VMEM_READ | class::VMEM_WRITE | class::LDS_DMA),
+        ("S_LOAD_DWORD_IMM", 0),
+        ("COPY", 0),
+    ];
+    assert_eq!(classes.map(|(name, _)| (name, class::of(opcode(name).flags()))), classes);
+}
+
+#[test]
+fn a_mask_lets_whole_families_cross() {
+    assert_eq!(barred_classes(0), class::ALL);
+    assert_eq!(barred_classes(class::DS_READ), class::ALL - class::DS - class::DS_READ);
+    assert_eq!(barred_classes(class::ALU | class::VMEM | class::DS), 0);
+}
+
+#[test]
+fn timings_depend_on_cpu_and_format() {
+    let mfma = opcode("V_MFMA_F32_32X32X8F16_e64");
+    assert_eq!(["gfx90a", "gfx942"].map(|name| cpu(name).timing(mfma, false).busy), [16, 8]);
+    let scaled = opcode("V_MFMA_SCALE_F32_16X16X128_F8F6F4_f4_f4_e64");
+    assert_eq!([false, true].map(|narrow| cpu("gfx950").timing(scaled, narrow).latency), [8, 4]);
+    let tensor = OpcodeTiming { latency: 320, micro_ops: 2, unit: Some(Unit::Vmem), busy: 1 };
+    assert_eq!(cpu("gfx1250").timing(opcode("TENSOR_LOAD_TO_LDS_d4"), false), tensor);
+}
+
+#[test]
+fn physical_registers_are_read_and_written() {
+    let names = "vgpr0_vgpr1 vgpr1023 agpr255 sgpr4_lo16 vgpr7_hi16 vcc vcc_hi exec_lo ttmp8_ttmp9 m0 tensorcnt \
+                 sgpr_null sgpr_null64 src_shared_base_lo src_flat_scratch_base_hi";
+    for name in names.split_whitespace() {
+        let register = PhysicalRegister::from_name(name).unwrap();
+        assert_eq!(register.to_string(), name);
+        assert_eq!(register.is_constant(), name.contains("null") || name.contains("shared"), "{name}");
+        assert!(register.units().end <= PhysicalRegister::UNITS);
+    }
+    for name in ["", "vgpr", "vgpr1024", "vgpr0_vgpr2", "vgpr0_sgpr1", "vcc_lo16", "m0_lo", "noreg"] {
+        assert_eq!(PhysicalRegister::from_name(name), None, "{name}");
+    }
+}
+
+#[test]
+fn classes_and_indices_are_read_from_their_names() {
+    assert_eq!(register_class("av_1024_align2"), Some((Bank::AnyVector, Lanes::MAX)));
+    assert_eq!(register_class("av_64_with_sub0_in_agpr_32"), Some((Bank::Agpr, 0xf)));
+    assert_eq!(register_class("sreg_32_xm0_xexec"), Some((Bank::Sgpr, 3)));
+    assert_eq!(register_class("vgpr_16"), Some((Bank::Vgpr, 1)));
+    assert_eq!(["vgpr", "vreg_0", "vreg_2048", "gpr_32"].map(register_class), [None; 4]);
+    assert_eq!(["sub2_sub3", "hi16", "sub1_lo16", "sub31"].map(subregister), [0xf0, 2, 4, 3 << 62].map(Some));
+    assert_eq!(["", "sub", "sub32", "sub0_", "sub0lo16", "é_lo1"].map(subregister), [None; 6]);
+}
+
+#[test]
+fn cpus_take_feature_suffixes() {
+    let xnack =
+        ["gfx90a", "gfx942:sramecc+:xnack-", "gfx950:xnack+", "gfx1201"].map(|name| cpu(name).xnack());
+    assert_eq!(xnack, [true, false, true, false]);
+    assert_eq!(cpu("gfx1200").with_features("+dpp,+wavefrontsize64").wave_size(), 64);
+    assert!("gfx942:fast".parse::<Cpu>().is_err());
+    assert!("gfx1100".parse::<Cpu>().unwrap_err().to_string().contains("gfx908, gfx90a, gfx942"));
+}
+
+#[test]
+fn a_budget_is_the_most_that_keeps_its_waves() {
+    for cpu in Cpu::all().flat_map(|cpu| [cpu, cpu.with_features("+wavefrontsize64,-xnack")]) {
+        let most = cpu.register_budget(1);
+        for waves in 1..=cpu.max_waves() {
+            let RegisterBudget { vgprs, sgprs, .. } = cpu.register_budget(waves);
+            let with = |vgprs, sgprs| cpu.waves_with(RegisterCount { vgprs, agprs: 0, sgprs });
+            assert!(with(vgprs, sgprs) >= waves);
+            assert!(vgprs == most.vgprs || with(vgprs + 1, sgprs) < waves);
+            assert!(sgprs == most.sgprs || with(vgprs, sgprs + 1) < waves);
+        }
+    }
+}
+
+/// A kernel that holds these registers and this much LDS.
+fn kernel(number: usize, count: RegisterCount, lds: u32, sizes: (u32, u32)) -> String {
+    let mut clobbers = format!("~{{vcc}},~{{v{}}},~{{s{}}}", count.vgprs - 1, count.sgprs - 1);
+    if count.agprs > 0 {
+        write!(clobbers, ",~{{a{}}}", count.agprs - 1).unwrap();
+    }
+    format!(
+        "@lds{number} = addrspace(3) global [{lds} x i8] poison, align 1\n\
+         define amdgpu_kernel void @k{number}() \"amdgpu-flat-work-group-size\"=\"{},{}\" {{\n\
+         call void asm sideeffect \"\", \"s,{clobbers}\"(ptr addrspace(3) @lds{number})\nret void\n}}\n",
+        sizes.0, sizes.1
+    )
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn occupancy_equals_llc() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let plain = Cpu::all().map(|cpu| (cpu, ""));
+    let modes =
+        [("gfx1200", "+wavefrontsize64"), ("gfx1200", "+cumode"), ("gfx90a", "-xnack"), ("gfx908", "-xnack")];
+    for (cpu, features) in
+        plain.chain(modes.map(|(name, features)| (cpu(name).with_features(features), features)))
+    {
+        let (mut text, mut expected) = (String::new(), Vec::new());
+        for number in 0..150 {
+            let largest = rng.u32(1..=1024);
+            let sizes = (*rng.choice(&[1, largest, largest.div_ceil(2)]).unwrap(), largest);
+            let most = cpu.register_budget(1);
+            // Each kernel is limited by one thing in turn.
+            let mut draw = |turn, most: u32| if number % 3 == turn { rng.u32(..=most) } else { 0 };
+            let (vgprs, agprs) = (draw(0, most.vgprs.min(256)).max(33), draw(0, most.agprs / 2));
+            let count = RegisterCount { vgprs, agprs, sgprs: draw(1, 40) + 62 };
+            let lds = draw(2, 32768).max(1);
+            text += &kernel(number, count, lds, sizes);
+            expected.push((count, lds, sizes, cpu.waves_with(count).min(cpu.waves_with_lds(lds, sizes))));
+        }
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        let target =
+            ["-mtriple=amdgcn-amd-amdhsa".into(), format!("-mcpu={cpu}"), format!("-mattr={features}")];
+        let output = Command::new("llc-22").args(target).args(["-o", "-"]).arg(file.path()).output().unwrap();
+        let assembly = String::from_utf8(output.stdout).unwrap();
+        let printed: Vec<_> =
+            assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: ")).collect();
+        assert_eq!(printed.len(), expected.len(), "{}", String::from_utf8_lossy(&output.stderr));
+        for (printed, case) in printed.into_iter().zip(expected) {
+            assert_eq!(printed, case.3.to_string(), "{cpu:?} {case:?}");
+        }
+    }
+}
