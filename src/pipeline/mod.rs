@@ -11,6 +11,7 @@ mod flow;
 mod needs;
 mod orders;
 mod program;
+mod iglp;
 mod request;
 mod search;
 mod slots;
@@ -20,5 +21,6 @@ mod tests;
 mod track;
 
 pub use fit::{Scorer, assign, fit};
+pub use iglp::{Unsuited, iglp_pipelines};
 pub use request::{Barrier, Group, Pipeline, from_barriers};
 pub use solve::{Effort, Method, Settings, Solution, Solver, improve, solve};
