@@ -199,7 +199,7 @@ impl<'a> Search<'a> {
         for _ in 0..self.random.usize(..4).min(members.len()) {
             let moved = &mut turn[members[self.random.usize(..members.len())].index()];
             *moved = if self.random.bool() {
-                self.random.usize(..*moved)
+                self.random.usize(..=*moved)
             } else {
                 moved.saturating_sub(self.random.usize(..32))
             };
