@@ -1,1 +1,9 @@
-//! The pressure module.
+//! Which registers are live where, and how many a region needs in a given order.
+
+mod count;
+mod liveness;
+mod values;
+
+pub use count::Pressure;
+pub use liveness::{LiveSet, Liveness};
+pub use values::{ValueId, Values};

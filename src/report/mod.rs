@@ -1,1 +1,148 @@
-//! The report module.
+//! What scheduling achieved, as data. Its JSON form is described in docs/report.md.
+
+mod summary;
+
+use serde::Serialize;
+
+use crate::options::Strategy;
+use crate::pipeline::Method;
+use crate::pressure::Pressure;
+
+/// The version of the JSON form.
+const FORMAT: u32 = 1;
+
+/// The results for a file. `Display` gives a few lines of summary.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Report {
+    /// One for each function, in the file's order.
+    pub functions: Vec<FunctionReport>,
+    /// One for each region that has two instructions or asks for a pipeline, in the file's order.
+    pub regions: Vec<RegionReport>,
+    /// What the user should know, though the result is right.
+    pub warnings: Vec<Warning>,
+}
+
+impl Report {
+    /// The report as a JSON document.
+    pub fn to_json(&self) -> String {
+        #[derive(Serialize)]
+        struct Versioned<'a> {
+            format: u32,
+            #[serde(flatten)]
+            report: &'a Report,
+        }
+        let json = serde_json::to_string_pretty(&Versioned { format: FORMAT, report: self });
+        json.expect("a report holds only text and numbers") + "\n"
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.functions.extend(other.functions);
+        self.regions.extend(other.regions);
+        self.warnings.extend(other.warnings);
+    }
+}
+
+/// The most registers live at once. The allocator needs at least these, and usually a few more.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Registers {
+    /// Vector registers, accumulation registers included.
+    pub vgprs: u32,
+    /// Those that must be accumulation registers.
+    pub agprs: u32,
+    /// Scalar registers.
+    pub sgprs: u32,
+}
+
+impl From<Pressure> for Registers {
+    fn from(peak: Pressure) -> Self {
+        Self { vgprs: peak.vector(), agprs: peak.agprs(), sgprs: peak.sgprs() }
+    }
+}
+
+/// One function's registers and waves.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FunctionReport {
+    /// Its name.
+    pub function: String,
+    /// The CPU that it was scheduled for.
+    pub cpu: String,
+    /// The strategy that was used.
+    pub strategy: Strategy,
+    /// Waves for each SIMD that its registers, LDS and attributes allow.
+    pub occupancy: u32,
+    /// The same for the input order.
+    pub occupancy_before: u32,
+    /// Its peak.
+    #[serde(flatten)]
+    pub registers: Registers,
+    /// Instructions sunk or rematerialised.
+    pub relocated: u32,
+}
+
+/// The figures of one order of a region.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Figures {
+    /// Slots filled in pipeline order.
+    pub filled: u32,
+    /// Modelled issue slots; in a loop, for one trip in the steady state.
+    pub cycles: u32,
+    /// Its peak.
+    #[serde(flatten)]
+    pub registers: Registers,
+}
+
+/// One scheduling region.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RegionReport {
+    /// The function's name.
+    pub function: String,
+    /// The N of `bb.N`.
+    pub block: u32,
+    /// The line of its first instruction, if it came from text.
+    pub line: Option<u32>,
+    /// Its first instruction, by its place in the table of whatever read it.
+    #[serde(skip)]
+    pub(crate) origin: Option<crate::ir::Origin>,
+    /// Its size, without hints and debug values.
+    pub instructions: u32,
+    /// Whether it lies in an innermost loop.
+    pub in_loop: bool,
+    /// Slots that its pipelines ask for.
+    pub asked: u64,
+    /// The new order.
+    #[serde(flatten)]
+    pub after: Figures,
+    /// The input order.
+    pub before: Figures,
+    /// No legal order fills more slots, whatever its registers.
+    pub bound: u32,
+    /// The new order fills `bound` slots.
+    pub proved: bool,
+    /// The method that found the best fit.
+    pub found_by: Method,
+    /// The method that gave the bound.
+    pub bounded_by: Method,
+    /// Where the register limit cost slots: the best fit found without it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filled_ignoring_registers: Option<u32>,
+    /// No legal order takes fewer modelled cycles.
+    pub cycles_bound: u32,
+}
+
+/// Something that the user should know.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Warning {
+    /// The line concerned, if the code came from text.
+    pub line: Option<u32>,
+    /// The instruction concerned.
+    #[serde(skip)]
+    pub(crate) origin: Option<crate::ir::Origin>,
+    /// What happened, and why.
+    pub message: String,
+}
+
+impl Warning {
+    pub(crate) fn about(origin: Option<crate::ir::Origin>, message: impl ToString) -> Self {
+        Self { line: None, origin, message: message.to_string() }
+    }
+}

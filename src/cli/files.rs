@@ -1,0 +1,99 @@
+//! Reading and writing. A file is replaced whole or not at all.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use wavesched::report::Warning;
+
+/// Far above any real kernel, and low enough that reading it fits in a gigabyte.
+const MAX_INPUT_BYTES: u64 = 128 << 20;
+
+/// A finished message, for exit status 2.
+pub struct Failure(pub String);
+
+impl Failure {
+    pub fn about(path: &Path, cause: impl Display) -> Self {
+        Self(format!("{}: error: {cause}", path.display()))
+    }
+}
+
+/// A file's text, and its name for messages.
+pub struct Input {
+    pub name: PathBuf,
+    pub text: String,
+}
+
+impl Input {
+    /// `-` is standard input.
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        let (name, source): (_, Box<dyn Read>) = match path.to_str() {
+            Some("-") => (Path::new("<stdin>"), Box::new(io::stdin())),
+            _ => (path, Box::new(File::open(path).map_err(|error| Failure::about(path, error))?)),
+        };
+        let size = fs::metadata(path).map_or(0, |metadata| metadata.len().min(MAX_INPUT_BYTES));
+        let mut bytes = Vec::with_capacity(size as usize + 1);
+        source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map_err(|error| Failure::about(name, error))?;
+        if bytes.len() as u64 > MAX_INPUT_BYTES {
+            return Err(Failure::about(name, format!("larger than the limit of {} MB", MAX_INPUT_BYTES >> 20)));
+        }
+        let text = String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
+            Failure(format!("{}:{line}: error: this is not UTF-8 text", name.display()))
+        })?;
+        Ok(Self { name: name.to_owned(), text })
+    }
+
+    /// The library's refusal of this file, with its place.
+    pub fn refused(&self, error: wavesched::Error) -> Failure {
+        Failure(format!("{}: error: {}", place(&self.name, error.line, error.column), error.cause))
+    }
+
+    pub fn warn(&self, warnings: &[Warning]) {
+        for warning in warnings {
+            tell(format_args!("{}: warning: {}\n", place(&self.name, warning.line, None), warning.message));
+        }
+    }
+}
+
+fn place(name: &Path, line: Option<u32>, column: Option<u32>) -> String {
+    let numbers = [line, column].into_iter().flatten();
+    numbers.fold(name.display().to_string(), |place, number| format!("{place}:{number}"))
+}
+
+/// Writes to standard error. With that closed there is nobody to tell, so the work goes on.
+pub fn tell(message: impl Display) {
+    let _ = io::stderr().write_all(message.to_string().as_bytes());
+}
+
+/// Writes to `path`, or with none or `-` to standard output.
+pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
+    match path.filter(|path| *path != Path::new("-")) {
+        Some(path) => replace(path, bytes).map_err(|error| Failure::about(path, error)),
+        None => match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+            // The reader, such as `head`, has all that it wants.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.map_err(|error| Failure::about(Path::new("<stdout>"), error)),
+        },
+    }
+}
+
+/// Writes beside the file and renames, so that a full disk or an interrupt leaves the old one whole.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        // A device or a pipe cannot be renamed over.
+        return fs::write(path, bytes);
+    }
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let mut temporary = tempfile::Builder::new().prefix(".wavesched").make_in(folder, |name| File::create_new(name))?;
+    if let Some(metadata) = existing {
+        temporary.as_file().set_permissions(metadata.permissions())?;
+    }
+    temporary.write_all(bytes)?;
+    temporary.as_file().sync_data()?;
+    temporary.persist(target).map(drop).map_err(|error| error.error)
+}

@@ -1,0 +1,51 @@
+//! Arguments, files, messages and exit codes. All the work is the library's.
+
+mod files;
+mod hazards;
+mod options;
+mod schedule;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use files::Failure;
+
+/// An exact instruction scheduler and hazard checker for AMD GPU kernels.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 done, 1 findings, 2 bad input or usage.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Reorder MIR to fill its pipelines, in few registers and cycles
+    Schedule(schedule::Args),
+    /// Add the wait states that the hardware needs, or check that they are there
+    Hazards(hazards::Args),
+}
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    /// It found what the user asked it to fail on.
+    Findings,
+}
+
+pub fn run() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Schedule(args) => schedule::run(&args),
+        Command::Hazards(args) => hazards::run(&args),
+    };
+    match outcome {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::Findings) => ExitCode::from(1),
+        Err(Failure(message)) => {
+            files::tell(format_args!("{message}\n"));
+            ExitCode::from(2)
+        }
+    }
+}

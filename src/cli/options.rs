@@ -1,0 +1,48 @@
+//! The options that every scheduling command takes.
+
+use std::sync::Arc;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use wavesched::{Cpu, Effort, Objective, Options, Progress, Solver, Strategy};
+
+const PROGRESS_STEPS: f32 = 1e6;
+
+#[derive(clap::Args)]
+pub struct SchedulingArgs {
+    /// The CPU, such as gfx942 or gfx90a:xnack- [default: each function's target-cpu]
+    #[arg(long)]
+    pub cpu: Option<Cpu>,
+    /// Who fills the pipelines
+    #[arg(long, value_enum, default_value_t)]
+    solver: Solver,
+    /// The work budget
+    #[arg(long, value_enum, default_value_t)]
+    effort: Effort,
+    /// What an order is chosen for
+    #[arg(long, value_enum, default_value_t)]
+    objective: Objective,
+    /// How registers are traded against cycles [default: the function's amdgpu-sched-strategy]
+    #[arg(long, value_enum)]
+    strategy: Option<Strategy>,
+    /// Fill slots whatever it costs in registers
+    #[arg(long)]
+    ignore_pressure: bool,
+    /// Keep every instruction in its block
+    #[arg(long)]
+    no_remat: bool,
+}
+
+impl SchedulingArgs {
+    /// At the highest effort these show a progress bar on a terminal, until they are dropped.
+    pub fn options(&self) -> Options {
+        let Self { solver, effort, objective, strategy, ignore_pressure, no_remat, .. } = *self;
+        let progress = (effort == Effort::Max).then(progress_bar);
+        Options { solver, effort, objective, strategy, ignore_pressure, no_remat, progress }
+    }
+}
+
+fn progress_bar() -> Progress {
+    let style = ProgressStyle::with_template("searching {wide_bar} {percent}% {elapsed}").expect("a valid template");
+    let bar = ProgressBar::new(PROGRESS_STEPS as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+    Progress(Arc::new(move |share| bar.inc((share * PROGRESS_STEPS) as u64)))
+}

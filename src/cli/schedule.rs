@@ -1,0 +1,34 @@
+//! `wavesched schedule`.
+
+use std::path::PathBuf;
+
+use super::Outcome;
+use super::files::{self, Failure, Input};
+use super::options::SchedulingArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// MIR from just before LLVM's machine scheduler; - is standard input
+    file: PathBuf,
+    #[command(flatten)]
+    scheduling: SchedulingArgs,
+    /// Where the MIR goes [default: standard output]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Write the figures of every region as JSON
+    #[arg(long, value_name = "OUT.json")]
+    report: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    let input = Input::read(&args.file)?;
+    let scheduled = wavesched::schedule(&input.text, args.scheduling.cpu, &args.scheduling.options());
+    let scheduled = scheduled.map_err(|error| input.refused(error))?;
+    files::write(args.output.as_deref(), scheduled.text.as_bytes())?;
+    if let Some(path) = &args.report {
+        files::write(Some(path), scheduled.report.to_json().as_bytes())?;
+    }
+    input.warn(&scheduled.report.warnings);
+    files::tell(&scheduled.report);
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,56 @@
+//! Sets the register limit for a whole function. The region that needs most decides how many waves there can
+//! be, and every other region may use all that those waves leave.
+
+use fixedbitset::FixedBitSet;
+use rayon::prelude::*;
+
+use super::occupancy::{Margin, Occupancy};
+use super::regions::Region;
+use crate::graph::NodeId;
+use crate::options::Strategy;
+use crate::order::leanest;
+use crate::pressure::Pressure;
+
+/// The waves to aim for, and for each region an order that allows them.
+pub struct Goal {
+    /// `None` if no order found avoids a spill.
+    pub waves: Option<u32>,
+    /// The function's peak in the lean orders.
+    pub peak: Pressure,
+    pub limit: Pressure,
+    /// By region.
+    pub lean: Vec<Vec<NodeId>>,
+}
+
+impl Goal {
+    pub fn new(regions: &[Region], at_boundaries: Pressure, occupancy: &Occupancy, strategy: Strategy) -> Self {
+        let inputs: Vec<_> = regions.iter().map(|region| region.problem.input_order()).collect();
+        let before = peak(regions, &inputs, at_boundaries);
+        let wanted = match strategy {
+            Strategy::MaxOccupancy => occupancy.most,
+            Strategy::Coexec => occupancy.reached(before, Margin::Tight),
+        };
+        let hoped_for = occupancy.limit(wanted, at_boundaries.agprs(), Margin::Safe);
+        let lean_order = |(region, input): (&Region, Vec<NodeId>)| {
+            let unpinned = FixedBitSet::with_capacity(input.len());
+            leanest(&region.problem, input, &unpinned, hoped_for)
+        };
+        let lean: Vec<_> = regions.par_iter().zip(inputs).map(lean_order).collect();
+        let peak = peak(regions, &lean, at_boundaries);
+        let waves = occupancy.waves(peak, Margin::Tight).map(|waves| waves.min(wanted));
+        let limit = occupancy.limit(waves.unwrap_or(occupancy.least), peak.agprs(), Margin::Safe);
+        Self { waves, peak, limit, lean }
+    }
+
+    /// No limit, and the input orders.
+    pub fn unlimited(regions: &[Region]) -> Self {
+        let lean = regions.iter().map(|region| region.problem.input_order()).collect();
+        Self { waves: None, peak: Pressure::default(), limit: Pressure::UNLIMITED, lean }
+    }
+}
+
+/// The function's peak with its regions in these orders.
+pub fn peak(regions: &[Region], orders: &[Vec<NodeId>], at_boundaries: Pressure) -> Pressure {
+    let peaks = regions.iter().zip(orders).map(|(region, order)| region.problem.values.peak(order));
+    peaks.fold(at_boundaries, Pressure::max)
+}

@@ -1,0 +1,95 @@
+//! How many waves a function can have, and how many registers each number of waves leaves it.
+
+use crate::ir::Attributes;
+use crate::isa::{Cpu, RegisterCount};
+use crate::pressure::Pressure;
+
+/// LLVM's range where `amdgpu-flat-work-group-size` is absent.
+const DEFAULT_WORK_GROUP_SIZE: (u32, u32) = (1, 1024);
+
+/// How much of a register budget is left to the allocator, which loses some to alignment and copies.
+#[derive(Clone, Copy)]
+pub enum Margin {
+    /// What is live, and no more.
+    None,
+    /// The allocator usually manages with this. It decides how many waves to aim for.
+    Tight,
+    /// The allocator all but always manages. Orders keep to this wherever they can.
+    Safe,
+}
+
+impl Margin {
+    fn take_from(self, registers: u32) -> u32 {
+        registers.saturating_sub(match self {
+            Self::None => 0,
+            Self::Tight => tune("TIGHT", 2),
+            Self::Safe => tune("SAFE", 4) + registers / tune("SAFED", 24),
+        })
+    }
+}
+
+pub fn tune(name: &str, default: u32) -> u32 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+/// What the CPU and a function's attributes allow.
+#[derive(Clone, Copy)]
+pub struct Occupancy {
+    cpu: Cpu,
+    /// The allocator spills rather than go below this.
+    pub least: u32,
+    /// What LDS, the work-group size and the attributes allow.
+    pub most: u32,
+    /// What the allocator may use of each file at all.
+    ceiling: RegisterCount,
+}
+
+impl Occupancy {
+    pub fn new(attributes: &Attributes, cpu: Cpu) -> Self {
+        let work_group = attributes.work_group_size.unwrap_or(DEFAULT_WORK_GROUP_SIZE);
+        let (asked_least, asked_most) = attributes.waves_per_eu.unwrap_or((1, None));
+        let least = asked_least.max(cpu.least_waves(work_group.1)).clamp(1, cpu.max_waves());
+        let stated = [asked_most, attributes.occupancy].into_iter().flatten().filter(|&waves| waves > 0);
+        let most = stated.fold(cpu.waves_with_lds(attributes.lds_bytes, work_group), u32::min).max(1);
+        let budget = cpu.register_budget(least);
+        let mut ceiling = RegisterCount { vgprs: budget.vgprs, agprs: budget.agprs, sgprs: budget.sgprs };
+        let stated = attributes.max_vgprs.filter(|&vgprs| vgprs > 0).unwrap_or(u32::MAX);
+        if cpu.has_shared_vector_file() {
+            // LLVM sets half of the file aside for AGPRs, unless it is told how many there are.
+            let vector = budget.vector.min(stated.saturating_mul(2));
+            let set_aside = attributes.agprs.map_or(vector / 2, |agprs| agprs.min(budget.agprs).next_multiple_of(4));
+            ceiling.vgprs = ceiling.vgprs.min(vector.saturating_sub(set_aside));
+            ceiling.agprs = ceiling.agprs.min(vector - ceiling.vgprs);
+        } else {
+            ceiling.vgprs = ceiling.vgprs.min(stated);
+        }
+        Self { cpu, least, most, ceiling }
+    }
+
+    /// The limit at `waves`, for a function that cannot do with fewer than `agprs` accumulation registers.
+    /// Each file's size is its own peak, so the spare registers all go to one of them.
+    pub fn limit(&self, waves: u32, agprs: u32, margin: Margin) -> Pressure {
+        let budget = self.cpu.register_budget(waves.max(self.least));
+        let agprs = agprs.min(budget.agprs).min(self.ceiling.agprs);
+        let (vector, vgprs) = if self.cpu.has_shared_vector_file() {
+            let vector = budget.vector.min(self.ceiling.vgprs + self.ceiling.agprs);
+            (vector, vector.saturating_sub(agprs).min(self.ceiling.vgprs))
+        } else {
+            let vgprs = budget.vgprs.min(self.ceiling.vgprs);
+            (vgprs + agprs, vgprs)
+        };
+        let vgprs_left = margin.take_from(vgprs);
+        Pressure::registers(vector - (vgprs - vgprs_left), vgprs_left, agprs, margin.take_from(budget.sgprs))
+    }
+
+    /// The most waves whose limit `peak` keeps; `None` if it spills.
+    pub fn waves(&self, peak: Pressure, margin: Margin) -> Option<u32> {
+        let keeps = |&waves: &u32| !peak.exceeds(self.limit(waves, peak.agprs(), margin));
+        (self.least.min(self.most)..=self.most).rev().find(keeps)
+    }
+
+    /// The waves that `peak` ends up with, spilling if it must.
+    pub fn reached(&self, peak: Pressure, margin: Margin) -> u32 {
+        self.waves(peak, margin).unwrap_or(self.least.min(self.most))
+    }
+}

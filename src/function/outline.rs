@@ -1,0 +1,99 @@
+//! A function's regions with their new orders, before anything is moved.
+
+use rayon::prelude::*;
+
+use super::goal::{self, Goal};
+use super::occupancy::{Margin, Occupancy};
+use super::plan::{Plan, Planner, Task};
+use super::regions::{Region, regions};
+use super::traces::{Trace, traces};
+use crate::ir::Function;
+use crate::isa::Cpu;
+use crate::options::{Options, Strategy};
+use crate::pressure::Pressure;
+use crate::report::FunctionReport;
+
+/// Which regions to order, and how freely.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// All of them.
+    Function,
+    /// The one at this index; the others stay as they are.
+    Region(usize),
+    /// All of them, on physical registers, keeping the slots that they fill.
+    Allocated,
+}
+
+/// A function's regions, and the waves that they allow.
+pub struct Outline {
+    pub regions: Vec<Region>,
+    pub goal: Goal,
+    pub occupancy: Occupancy,
+    pub strategy: Strategy,
+    /// The most that is live where no order has a say.
+    at_boundaries: Pressure,
+}
+
+impl Outline {
+    pub fn new(function: &Function, cpu: Cpu, options: &Options) -> Self {
+        let (regions, at_boundaries) = regions(function, cpu);
+        let occupancy = Occupancy::new(&function.attributes, cpu);
+        let strategy = options.strategy.unwrap_or(match function.attributes.strategy.as_deref() {
+            Some("coexec") => Strategy::Coexec,
+            _ => Strategy::MaxOccupancy,
+        });
+        let goal = match options.ignore_pressure {
+            true => Goal::unlimited(&regions),
+            false => Goal::new(&regions, at_boundaries, &occupancy, strategy),
+        };
+        Self { regions, goal, occupancy, strategy, at_boundaries }
+    }
+
+    /// One plan for each region.
+    pub fn plans(&self, function: &Function, cpu: Cpu, options: &Options, scope: Scope) -> Vec<Plan> {
+        let traces = traces(function);
+        let with_pipelines = self.regions.iter().filter(|region| !region.problem.pipelines.is_empty()).count();
+        let planner = Planner {
+            function,
+            cpu,
+            options: &options.for_part(1.0 / with_pipelines.max(1) as f32),
+            limit: self.goal.limit,
+            keeps_fit: scope == Scope::Allocated,
+            has_loops: traces.iter().any(|trace| trace.is_loop),
+        };
+        let plan_trace = |trace: &Trace| {
+            let start = |block| self.regions.partition_point(|region| region.block < block);
+            let indices: Vec<usize> = trace.blocks.iter().flat_map(|&block| start(block)..start(block + 1)).collect();
+            let task = |&index: &usize| Task {
+                region: &self.regions[index],
+                lean: &self.goal.lean[index],
+                open: !matches!(scope, Scope::Region(only) if only != index),
+            };
+            let plans = planner.plan(trace, &indices.iter().map(task).collect::<Vec<_>>());
+            indices.into_iter().zip(plans)
+        };
+        let mut plans: Vec<_> = traces.par_iter().with_max_len(1).flat_map_iter(plan_trace).collect();
+        plans.sort_by_key(|(index, _)| *index);
+        plans.into_iter().map(|(_, plan)| plan).collect()
+    }
+
+    /// The function's peak in its input order.
+    pub fn peak_before(&self) -> Pressure {
+        let inputs: Vec<_> = self.regions.iter().map(|region| region.problem.input_order()).collect();
+        goal::peak(&self.regions, &inputs, self.at_boundaries)
+    }
+
+    pub fn report(&self, function: &Function, cpu: Cpu, plans: &[Plan]) -> FunctionReport {
+        let orders: Vec<_> = plans.iter().map(|plan| plan.order.clone()).collect();
+        let peak = goal::peak(&self.regions, &orders, self.at_boundaries);
+        FunctionReport {
+            function: function.name.clone(),
+            cpu: cpu.name().to_owned(),
+            strategy: self.strategy,
+            occupancy: self.occupancy.reached(peak, Margin::None),
+            occupancy_before: self.occupancy.reached(self.peak_before(), Margin::None),
+            registers: peak.into(),
+            relocated: 0,
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Chooses the order of each region of one trace: fit within the register limit, then cycles.
+
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+
+use super::occupancy::tune;
+use super::regions::Region;
+use super::traces::Trace;
+use crate::graph::NodeId;
+use crate::ir::Function;
+use crate::isa::Cpu;
+use crate::options::{Objective, Options};
+use crate::order::{self, Problem, Search, Surroundings};
+use crate::pipeline::{self, Effort, Method, Settings, Solution, Solver};
+use crate::pressure::Pressure;
+use crate::report::{Figures, RegionReport};
+use crate::timing::{Program, Timeline};
+
+/// A region's new order, and how good it is.
+pub struct Plan {
+    pub order: Vec<NodeId>,
+    pub report: RegionReport,
+}
+
+/// One region's part in the function's goal.
+pub struct Task<'a> {
+    pub region: &'a Region,
+    /// An order that keeps the limit if any found does.
+    pub lean: &'a [NodeId],
+    /// `false` leaves it as it is.
+    pub open: bool,
+}
+
+/// What all regions of a function share.
+pub struct Planner<'a> {
+    pub function: &'a Function,
+    pub cpu: Cpu,
+    pub options: &'a Options,
+    pub limit: Pressure,
+    /// Keep the slots that the input fills, and look for no more.
+    pub keeps_fit: bool,
+    pub has_loops: bool,
+}
+
+/// A region with its slots settled.
+struct Fitted {
+    order: Vec<NodeId>,
+    limit: Pressure,
+    /// The best with registers ignored.
+    solution: Solution,
+}
+
+impl Planner<'_> {
+    /// `tasks` are the trace's regions, in order.
+    pub fn plan(&self, trace: &Trace, tasks: &[Task]) -> Vec<Plan> {
+        let (mut fitted, program): (Vec<Fitted>, Program) = rayon::join(
+            || tasks.par_iter().map(|task| self.fit(task)).collect(),
+            || trace.program(self.function, self.cpu),
+        );
+        let places: Vec<_> = trace.steps(self.function).map(|(block, index, _)| (block, index)).collect();
+        let first_step = |task: &Task| places.partition_point(|&place| place < (task.region.block, task.region.span.start));
+        let firsts: Vec<usize> = tasks.iter().map(first_step).collect();
+        let mut steps: Vec<usize> = (0..places.len()).collect();
+        let before = Timeline::new(&program, &steps);
+        for (fitted, &first) in fitted.iter().zip(&firsts) {
+            set_order(&mut steps, first, &fitted.order);
+        }
+        let mut surroundings = Surroundings::new(&program, &steps);
+        for ((task, fitted), &first) in tasks.iter().zip(&mut fitted).zip(&firsts) {
+            if task.open && fitted.order.len() > 1 {
+                surroundings.enter(&steps, first, fitted.order.len());
+                let passes = self.passes(fitted.order.len(), trace.is_loop || !self.has_loops);
+                let search = Search { limit: fitted.limit, passes, keeps_slots: self.options.objective == Objective::Hints };
+                let start = std::mem::take(&mut fitted.order);
+                fitted.order = order::fastest(&task.region.problem, start, &mut surroundings, search);
+                set_order(&mut steps, first, &fitted.order);
+            }
+        }
+        let timed = Timed { program: &program, before, after: Timeline::new(&program, &steps) };
+        let plan = |((task, fitted), first): ((&Task, Fitted), usize)| Plan {
+            report: self.report(task.region, &fitted, &timed, first),
+            order: fitted.order,
+        };
+        tasks.iter().zip(fitted).zip(firsts).map(plan).collect()
+    }
+
+    fn fit(&self, task: &Task) -> Fitted {
+        let problem = &task.region.problem;
+        // A region that cannot keep the limit still needs no more than it must.
+        let limit = self.limit.max(problem.values.peak(task.lean));
+        let searches = task.open && !self.keeps_fit && self.options.objective == Objective::Hints;
+        let solution = self.solve(problem, searches);
+        let order = match (task.open, searches && !problem.pipelines.is_empty()) {
+            (false, _) => problem.input_order(),
+            (true, true) => order::fit_within(problem, solution.order.clone(), task.lean.to_vec(), limit, self.rounds()),
+            (true, false) if problem.values.peak(&problem.input_order()).exceeds(limit) => task.lean.to_vec(),
+            (true, false) => problem.input_order(),
+        };
+        Fitted { order, limit, solution }
+    }
+
+    /// Where the order is not wanted, the greedy solver still gives the report a bound.
+    fn solve(&self, problem: &Problem, searches: bool) -> Solution {
+        if problem.pipelines.is_empty() || self.keeps_fit {
+            let bound = problem.asked().min(u32::MAX.into()) as u32;
+            return Solution { order: Vec::new(), filled: 0, bound, found_by: Method::Input, bounded_by: Method::Flow };
+        }
+        let reported = Mutex::new(0.0);
+        let advance = |share: f32| {
+            if let (Some(progress), Ok(mut reported)) = (&self.options.progress, reported.lock()) {
+                progress.0((share - *reported).max(0.0));
+                *reported = share.max(*reported);
+            }
+        };
+        let solver = if searches { self.options.solver } else { Solver::Greedy };
+        let settings = Settings { solver, effort: self.options.effort, progress: Some(&advance) };
+        let solution = pipeline::solve(&problem.graph, &problem.pipelines, &settings);
+        advance(1.0);
+        solution
+    }
+
+    /// Rounds of the search for fit under the register limit.
+    fn rounds(&self) -> usize {
+        match (self.options.solver, self.options.effort) {
+            (Solver::Greedy, _) => 0,
+            (Solver::Exact, Effort::Default) => tune("ROUNDS", 4) as usize,
+            (Solver::Exact, Effort::Max) => 200,
+        }
+    }
+
+    /// Passes of the list scheduler. Code outside the innermost loops runs too seldom to be worth many.
+    fn passes(&self, nodes: usize, hot: bool) -> usize {
+        let (most, nodes_visited) = match (self.options.solver, self.options.effort, hot) {
+            (Solver::Greedy, Effort::Default, _) => return 1,
+            (_, Effort::Default, false) => return 2,
+            (_, Effort::Default, true) => (tune("PASSES", 48) as usize, tune("VISITS", 16_000) as usize),
+            (_, Effort::Max, false) => (32, 100_000),
+            (_, Effort::Max, true) => (4000, 2_000_000),
+        };
+        (nodes_visited / nodes).min(most).min(nodes * nodes).max(4)
+    }
+
+    fn report(&self, region: &Region, fitted: &Fitted, timed: &Timed, first: usize) -> RegionReport {
+        let Fitted { order, solution, .. } = fitted;
+        let problem = &region.problem;
+        let scorer = pipeline::Scorer::new(&problem.pipelines);
+        let figures = |order: &[NodeId], timeline: &Timeline| Figures {
+            filled: scorer.fit(order),
+            cycles: timeline.slots_in(first..first + order.len()) as u32,
+            registers: problem.values.peak(order).into(),
+        };
+        let after = figures(order, &timed.after);
+        let limited = self.options.objective == Objective::Hints && solution.filled > after.filled;
+        RegionReport {
+            function: self.function.name.clone(),
+            block: self.function.blocks[region.block].number,
+            line: None,
+            origin: self.function.blocks[region.block].instructions[region.span.start].origin,
+            instructions: order.len() as u32,
+            in_loop: timed.program.repeats,
+            asked: problem.asked(),
+            after,
+            before: figures(&problem.input_order(), &timed.before),
+            bound: solution.bound,
+            proved: after.filled == solution.bound,
+            found_by: solution.found_by,
+            bounded_by: solution.bounded_by,
+            filled_ignoring_registers: limited.then_some(solution.filled),
+            cycles_bound: timed.program.least_slots(&problem.graph, first) as u32,
+        }
+    }
+}
+
+/// A trace's timing in its old order and its new one.
+struct Timed<'a> {
+    program: &'a Program,
+    before: Timeline,
+    after: Timeline,
+}
+
+fn set_order(steps: &mut [usize], first: usize, order: &[NodeId]) {
+    steps[first..].iter_mut().zip(order).for_each(|(step, node)| *step = first + node.index());
+}

@@ -1,0 +1,75 @@
+//! Cuts a function into scheduling regions, and states each as a problem.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::hints;
+use crate::graph::{self, NodeId};
+use crate::ir::{BlockId, Function, Instruction};
+use crate::isa::Cpu;
+use crate::order::Problem;
+use crate::pressure::{Liveness, Pressure, Values};
+use crate::report::Warning;
+
+/// The instructions between two scheduling boundaries.
+pub struct Region {
+    pub block: BlockId,
+    /// Its place in the block, hints and debug values included.
+    pub span: Range<usize>,
+    /// By node: its index in the block.
+    pub nodes: Vec<usize>,
+    pub problem: Problem,
+    pub warnings: Vec<Warning>,
+}
+
+impl Region {
+    pub fn instruction<'a>(&self, function: &'a Function, node: NodeId) -> &'a Instruction {
+        &function.blocks[self.block].instructions[self.nodes[node.index()]]
+    }
+}
+
+/// Whether the instruction is a node of its region, or a boundary: whether it is ordered and timed at all.
+pub fn takes_part(instruction: &Instruction) -> bool {
+    !instruction.is_debug() && !instruction.is_hint()
+}
+
+/// Every region, in layout order, and the most that is live at any boundary.
+pub fn regions(function: &Function, cpu: Cpu) -> (Vec<Region>, Pressure) {
+    let liveness = Liveness::new(function);
+    let blocks = function.blocks.indices().collect::<Vec<_>>().into_par_iter();
+    let found: Vec<_> = blocks.map(|block| regions_of(function, block, &liveness, cpu)).collect();
+    let at_boundaries = found.iter().map(|found| found.1).fold(Pressure::default(), Pressure::max);
+    (found.into_iter().flat_map(|found| found.0).collect(), at_boundaries)
+}
+
+/// The runs of a block's instructions that hold no boundary.
+pub fn spans(instructions: &[Instruction]) -> Vec<Range<usize>> {
+    let mut start = 0;
+    let runs = instructions.split(Instruction::is_boundary).map(|run| {
+        start += run.len() + 1;
+        start - run.len() - 1..start - 1
+    });
+    runs.filter(|span| instructions[span.clone()].iter().any(|instruction| !instruction.is_debug())).collect()
+}
+
+fn regions_of(function: &Function, block: BlockId, liveness: &Liveness, cpu: Cpu) -> (Vec<Region>, Pressure) {
+    let instructions = &function.blocks[block].instructions;
+    let mut live = liveness.after(function, block);
+    let (mut regions, mut at_boundaries, mut below) = (Vec::new(), live.pressure(), instructions.len());
+    for span in spans(instructions).into_iter().rev() {
+        for boundary in instructions[span.end..below].iter().rev() {
+            live.step_back(boundary);
+            at_boundaries = at_boundaries.max(live.pressure());
+        }
+        below = span.start;
+        let nodes: Vec<usize> = span.clone().filter(|&index| takes_part(&instructions[index])).collect();
+        let members: Vec<&Instruction> = nodes.iter().map(|&index| &instructions[index]).collect();
+        let graph = graph::build(function, &members);
+        let (pipelines, warnings) = hints::pipelines(&instructions[span.clone()], &members, &graph, cpu);
+        let values = Values::new(&members, &mut live);
+        regions.push(Region { block, span, nodes, problem: Problem { graph, pipelines, values }, warnings });
+    }
+    regions.reverse();
+    (regions, at_boundaries)
+}

@@ -1,0 +1,88 @@
+//! Keeps the list scheduler to a pipeline's assignment, while letting like stand in for like.
+//!
+//! The groups fill one after another. A node that holds a later slot may issue now only by trading slots with
+//! a holder of the open group, and that holder must have no descendant in a group before its new one.
+
+use smallvec::SmallVec;
+
+use crate::graph::{Graph, NodeId};
+use crate::pipeline::{self, Pipeline};
+
+const NONE: u32 = u32::MAX;
+
+/// One pipeline's progress.
+#[derive(Clone)]
+pub struct Track<'a> {
+    pipeline: &'a Pipeline,
+    /// By node: the group whose slot it holds, or `NONE`.
+    group: Vec<u32>,
+    /// By node: the first group in which one of its descendants holds a slot.
+    deadline: Vec<u32>,
+    /// By group: the holders that have not issued, in base order.
+    holders: Vec<SmallVec<[NodeId; 4]>>,
+    /// The first group with such a holder.
+    open: usize,
+}
+
+impl<'a> Track<'a> {
+    /// The assignment that `base` has.
+    pub fn new(pipeline: &'a Pipeline, graph: &Graph, base: &[NodeId]) -> Self {
+        let group: Vec<u32> = pipeline::assign(pipeline, base).iter().map(|group| group.unwrap_or(NONE)).collect();
+        let mut holders = vec![SmallVec::new(); pipeline.groups.len()];
+        for &node in base.iter().filter(|node| group[node.index()] != NONE) {
+            holders[group[node.index()] as usize].push(node);
+        }
+        let mut deadline = vec![NONE; base.len()];
+        for node in graph.nodes().rev() {
+            let below = graph.successors(node).iter().map(|next| group[next.index()].min(deadline[next.index()]));
+            deadline[node.index()] = below.min().unwrap_or(NONE);
+        }
+        let mut track = Self { pipeline, group, deadline, holders, open: 0 };
+        track.advance();
+        track
+    }
+
+    pub fn group_of(&self, node: NodeId) -> Option<u32> {
+        Some(self.group[node.index()]).filter(|&group| group != NONE)
+    }
+
+    /// Whether `node` can issue now at no loss of a slot.
+    #[inline]
+    pub fn admits(&self, node: NodeId) -> bool {
+        let own = self.group[node.index()];
+        own == NONE || own as usize == self.open || self.partner(node).is_some()
+    }
+
+    /// Which holder of the open group could take over the slot of `node`, if it has one.
+    fn partner(&self, node: NodeId) -> Option<usize> {
+        let groups = &self.pipeline.groups;
+        if !groups.get(self.open)?.candidates.contains(node.index()) {
+            return None;
+        }
+        let own = self.group[node.index()];
+        self.holders[self.open].iter().rposition(|holder| {
+            own == NONE || self.deadline[holder.index()] >= own && groups[own as usize].candidates[holder.index()]
+        })
+    }
+
+    pub fn issue(&mut self, node: NodeId) {
+        let own = self.group[node.index()];
+        let partner = if own as usize == self.open { None } else { self.partner(node) };
+        let partner = partner.map(|index| self.holders[self.open].remove(index));
+        if let Some(partner) = partner {
+            self.group[partner.index()] = own;
+        }
+        if own != NONE {
+            let holders = &mut self.holders[own as usize];
+            holders.retain(|holder| *holder != node);
+            holders.extend(partner);
+        }
+        self.advance();
+    }
+
+    fn advance(&mut self) {
+        while self.holders.get(self.open).is_some_and(SmallVec::is_empty) {
+            self.open += 1;
+        }
+    }
+}

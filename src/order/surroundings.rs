@@ -1,0 +1,72 @@
+//! A region's place in the code that is timed with it.
+
+use crate::graph::NodeId;
+use crate::timing::{Checkpoint, Contention, Machine, Program, Slot};
+
+/// The machine as a region finds it, and the code that follows, by which its orders are timed.
+#[derive(Clone)]
+pub struct Surroundings<'a> {
+    /// Node `n` is step `first + n`.
+    pub first: usize,
+    /// The steps after the region that its order can affect, round the back edge too.
+    pub following: Vec<usize>,
+    /// `following` leads back to the region, so an order is timed in its own steady state.
+    pub closes_loop: bool,
+    machines: [Machine<'a>; 2],
+    entries: [Checkpoint<'a>; 2],
+}
+
+const CONTENTIONS: [Contention; 2] = [Contention::Busy, Contention::Quiet];
+
+impl<'a> Surroundings<'a> {
+    /// Stands at the start of `program`, whose steps run in `order`.
+    pub fn new(program: &'a Program, order: &[usize]) -> Self {
+        let machines = CONTENTIONS.map(|contention| Machine::warmed_up(program, contention, order));
+        let entries = machines.each_ref().map(|machine| machine.checkpoint(std::iter::empty()));
+        Self { first: 0, following: Vec::new(), closes_loop: false, machines, entries }
+    }
+
+    pub fn program(&self) -> &'a Program {
+        self.machines[0].program
+    }
+
+    /// Moves on to the region of `len` steps at `first`.
+    pub fn enter(&mut self, order: &[usize], first: usize, len: usize) {
+        // Far enough to meet the users of its loads, and no further, so that many regions take linear time.
+        let horizon = 3 * len + 100;
+        let around = if self.program().repeats { &order[..first] } else { &[] };
+        self.following = order[first + len..].iter().chain(around).copied().take(horizon).collect();
+        self.closes_loop = self.program().repeats && self.following.len() + len == order.len();
+        for (machine, entry) in self.machines.iter_mut().zip(&mut self.entries) {
+            machine.restore(entry);
+            machine.run(order[self.first..first].iter().copied());
+            *entry = machine.checkpoint((first..first + len).chain(self.following.iter().copied()));
+        }
+        self.first = first;
+    }
+
+    /// The machine at the region's start, after a trip in the order `base` if it is a loop.
+    pub fn machine(&mut self, contention: Contention, base: &[NodeId]) -> &mut Machine<'a> {
+        let index = usize::from(contention == CONTENTIONS[1]);
+        self.machines[index].restore(&self.entries[index]);
+        if self.closes_loop {
+            self.run(index, base);
+        }
+        &mut self.machines[index]
+    }
+
+    /// The slots that `order` and what follows it take, with busy queues and with quiet ones, summed: a kernel
+    /// should be fast whatever its neighbours do.
+    pub fn slots(&mut self, order: &[NodeId]) -> Slot {
+        let timed = |(index, contention)| {
+            self.machine(contention, order);
+            self.run(index, order)
+        };
+        CONTENTIONS.into_iter().enumerate().map(timed).sum()
+    }
+
+    fn run(&mut self, machine: usize, order: &[NodeId]) -> Slot {
+        let machine = &mut self.machines[machine];
+        machine.run(order.iter().map(|node| self.first + node.index())) + machine.run(self.following.iter().copied())
+    }
+}

@@ -1,0 +1,91 @@
+//! How soon each instruction is needed: the longest chain of slots from its issue to the region's end.
+//!
+//! Chains run through dependences, through the pipelines' groups, and through the matrix unit and the queues
+//! in the order that the base gives them. Issuing by this measure feeds the busiest unit just in time.
+
+use super::slots::Track;
+use super::surroundings::Surroundings;
+use crate::graph::{Graph, NodeId};
+use crate::timing::{Contention, Kind, Slot};
+
+/// The region's dependences with their delays.
+pub struct Delays {
+    /// Each node's successors, end to end.
+    successors: Vec<(u32, Slot)>,
+    first_successor: Vec<usize>,
+}
+
+impl Delays {
+    pub fn new(graph: &Graph, surroundings: &Surroundings) -> Self {
+        let mut first_successor = vec![0];
+        graph.nodes().for_each(|node| first_successor.push(first_successor[node.index()] + graph.successors(node).len()));
+        let mut next = first_successor.clone();
+        let mut successors = vec![(0, 0); first_successor[graph.len()]];
+        for (from, to, delay) in surroundings.program().delays(graph, surroundings.first) {
+            successors[next[from]] = (to as u32, delay);
+            next[from] += 1;
+        }
+        Self { successors, first_successor }
+    }
+
+    /// By node, the slots that must still follow its issue. `units` is the contention under which the units
+    /// form chains, if they do.
+    pub fn tails(
+        &self,
+        surroundings: &Surroundings,
+        base: &[NodeId],
+        tracks: &[Track],
+        units: Option<Contention>,
+    ) -> Vec<Slot> {
+        let steps = &surroundings.program().steps[surroundings.first..];
+        let mut tails = outward_tails(surroundings, base);
+        let mut unit_tails = [0; Kind::COUNT];
+        let mut group_tails = vec![0; tracks.len()];
+        for &node in base.iter().rev() {
+            let (index, step) = (node.index(), &steps[node.index()]);
+            let successors = &self.successors[self.first_successor[index]..self.first_successor[index + 1]];
+            let mut tail = successors.iter().map(|&(to, delay)| tails[to as usize] + delay).fold(tails[index], Slot::max);
+            for (track, &later) in tracks.iter().zip(&group_tails) {
+                if track.group_of(node).is_some() {
+                    tail = tail.max(later + step.issue);
+                }
+            }
+            if units.is_some_and(|contention| step.kind == Kind::Matrix || contention == Contention::Busy) && step.busy > 0 {
+                let later = &mut unit_tails[step.kind as usize];
+                tail = tail.max(*later + step.busy - step.backlog);
+                *later = tail.max(*later + step.busy);
+            }
+            for (track, later) in tracks.iter().zip(&mut group_tails) {
+                if track.group_of(node).is_some() {
+                    *later = tail;
+                }
+            }
+            tails[index] = tail;
+        }
+        tails
+    }
+}
+
+/// By node, how long before the region's end it must issue for the code after the region not to wait.
+fn outward_tails(surroundings: &Surroundings, base: &[NodeId]) -> Vec<Slot> {
+    let (program, first) = (surroundings.program(), surroundings.first);
+    let mut tails: Vec<Slot> = program.steps[first..][..base.len()].iter().map(|step| step.issue).collect();
+    let next_trip = if surroundings.closes_loop { base } else { &[] };
+    let later = surroundings.following.iter().map(|&step| (step, false));
+    let (mut now, mut matrix_free) = (0, 0);
+    for (index, inside) in later.chain(next_trip.iter().map(|node| (first + node.index(), true))) {
+        let step = &program.steps[index];
+        if step.kind == Kind::Matrix {
+            now = now.max(matrix_free);
+            matrix_free = now + step.busy;
+        }
+        for &input in program.inputs(index) {
+            let from = input.from as usize;
+            if let Some(tail) = tails.get_mut(from.wrapping_sub(first)).filter(|_| !inside || from >= index) {
+                *tail = (*tail).max(program.delay(input) - now);
+            }
+        }
+        now += step.issue;
+    }
+    tails
+}

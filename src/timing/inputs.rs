@@ -1,0 +1,164 @@
+//! Finds what each instruction waits for: results, counters and hazards, round the back edge too.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::parameters::Parameters;
+use super::step::{Kind, Step};
+use super::waits::{Counter, drained_by, explicit_waits};
+use crate::hazard::{Profile, Rules};
+use crate::ir::{Instruction, Register, VirtualId};
+use crate::isa::{Bank, Cpu, Lanes, Opcode, OpcodeFlags};
+
+/// An earlier step that can hold a step back. A `from` at or after the step itself is of the trip before.
+#[derive(Clone, Copy, Debug)]
+pub struct Input {
+    pub from: u32,
+    /// It must have completed.
+    pub completed: bool,
+    /// Wait states that must lie between the two.
+    pub wait_states: u8,
+    /// VALU instructions that must lie between the two.
+    pub valu: u8,
+}
+
+/// A virtual register, or 32 registers of one file.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Virtual(VirtualId),
+    Physical(Bank, u16),
+}
+
+fn places(register: Register) -> impl Iterator<Item = (Place, Lanes)> {
+    let (first, second) = match register {
+        Register::Virtual { id, lanes, .. } => ((Place::Virtual(id), lanes), None),
+        Register::Physical(register) => {
+            let (page, bits) = (register.first / 64, (1u128 << register.halves.min(64)) - 1);
+            let bits = bits << (register.first % 64);
+            let next = (Place::Physical(register.bank, page + 1), (bits >> 64) as Lanes);
+            ((Place::Physical(register.bank, page), bits as Lanes), Some(next).filter(|next| next.1 != 0))
+        }
+    };
+    std::iter::once(first).chain(second)
+}
+
+/// The last step to touch each lane of each register.
+#[derive(Default)]
+struct LastTouch(FxHashMap<Place, SmallVec<[(Lanes, u32); 2]>>);
+
+impl LastTouch {
+    fn set(&mut self, register: Register, step: u32) {
+        for (place, lanes) in places(register) {
+            let touches = self.0.entry(place).or_default();
+            touches.retain(|touch| {
+                touch.0 &= !lanes;
+                touch.0 != 0
+            });
+            touches.push((lanes, step));
+        }
+    }
+
+    fn visit(&self, register: Register, mut found: impl FnMut(u32)) {
+        for (place, lanes) in places(register) {
+            let touches = self.0.get(&place).into_iter().flatten();
+            touches.filter(|touch| touch.0 & lanes != 0).for_each(|touch| found(touch.1));
+        }
+    }
+}
+
+/// Walks the code in its given order.
+pub struct Finder<'a> {
+    instructions: &'a [&'a Instruction],
+    steps: &'a [Step],
+    parameters: &'a Parameters,
+    rules: Rules,
+    profiles: Vec<Profile>,
+    writers: LastTouch,
+    /// Matrix instructions and stores, which go on reading their operands after they issue.
+    slow_readers: LastTouch,
+    in_flight: [Vec<u32>; Counter::COUNT],
+    /// The last direct-to-LDS load that no fence has waited for.
+    last_dma: Option<u32>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(
+        instructions: &'a [&'a Instruction],
+        steps: &'a [Step],
+        cpu: Cpu,
+        parameters: &'a Parameters,
+    ) -> Self {
+        let rules = Rules::new(cpu);
+        let profiles = instructions.iter().map(|instruction| rules.profile(instruction)).collect();
+        let (writers, slow_readers, in_flight) = Default::default();
+        Self { instructions, steps, parameters, rules, profiles, writers, slow_readers, in_flight, last_dma: None }
+    }
+
+    /// Appends the inputs of the next instruction.
+    pub fn find(&self, index: usize, inputs: &mut Vec<Input>) {
+        let instruction = self.instructions[index];
+        let mut sources: SmallVec<[(u32, bool); 16]> = SmallVec::new();
+        for operand in instruction.all_registers().filter(|_| !instruction.is_debug()) {
+            if operand.reads() {
+                self.writers.visit(operand.register, |from| sources.push((from, true)));
+            } else if operand.is_def() && !self.parameters.as_llvm_mca {
+                let overtakes = |from: u32| {
+                    let counter = self.steps[from as usize].counter;
+                    counter.is_some() && counter != self.steps[index].counter
+                };
+                self.writers.visit(operand.register, |from| sources.push((from, overtakes(from))));
+                self.slow_readers.visit(operand.register, |from| sources.push((from, false)));
+            }
+        }
+        for (counter, allowed) in self.waits_of(instruction) {
+            let in_flight = &self.in_flight[counter as usize];
+            sources.extend(in_flight[..in_flight.len().saturating_sub(allowed)].iter().map(|&from| (from, true)));
+        }
+        if instruction.opcode == Some(Opcode::ATOMIC_FENCE) {
+            sources.extend(self.last_dma.map(|from| (from, true)));
+        }
+        sources.sort_unstable_by_key(|&(from, completed)| (from, !completed));
+        sources.dedup_by_key(|source| source.0);
+        let found = sources.into_iter().map(|(from, completed)| self.input(from, index, completed));
+        inputs.extend(found.filter(|input| input.completed || input.wait_states > 0 || input.valu > 0));
+    }
+
+    fn input(&self, from: u32, to: usize, completed: bool) -> Input {
+        if self.parameters.as_llvm_mca {
+            return Input { from, completed, wait_states: 0, valu: 0 };
+        }
+        let side = |index: usize| (self.instructions[index], &self.profiles[index]);
+        let gap = self.rules.between(side(from as usize), side(to));
+        Input { from, completed, wait_states: gap.wait_states, valu: gap.valu }
+    }
+
+    fn waits_of(&self, instruction: &Instruction) -> impl Iterator<Item = (Counter, usize)> + use<'a> {
+        let drained = drained_by(instruction, self.parameters).iter().map(|&counter| (counter, 0));
+        explicit_waits(instruction).into_iter().flatten().chain(drained)
+    }
+
+    /// Moves past an instruction.
+    pub fn pass(&mut self, index: usize) {
+        let (instruction, step, own) = (self.instructions[index], &self.steps[index], index as u32);
+        for (counter, allowed) in self.waits_of(instruction) {
+            let in_flight = &mut self.in_flight[counter as usize];
+            in_flight.drain(..in_flight.len().saturating_sub(allowed));
+        }
+        if let Some(counter) = step.counter {
+            self.in_flight[counter as usize].push(own);
+        }
+        if instruction.opcode == Some(Opcode::ATOMIC_FENCE) {
+            self.last_dma = None;
+        } else if step.counter == Some(Counter::Load) && instruction.is(OpcodeFlags::LDS_DMA) {
+            self.last_dma = Some(own);
+        }
+        let reads_slowly = step.kind == Kind::Matrix || step.kind == Kind::Memory && instruction.may_store();
+        for operand in instruction.all_registers() {
+            if operand.is_def() {
+                self.writers.set(operand.register, own);
+            } else if reads_slowly && operand.register.bank() != Bank::Special {
+                self.slow_readers.set(operand.register, own);
+            }
+        }
+    }
+}

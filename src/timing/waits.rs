@@ -1,0 +1,74 @@
+//! The counters by which a wave awaits memory, and which instructions wait on them.
+
+use serde::Deserialize;
+use smallvec::{SmallVec, smallvec};
+
+use super::parameters::Parameters;
+use super::step::Kind;
+use crate::ir::Instruction;
+use crate::isa::{Cpu, Generation, Opcode, OpcodeFlags};
+
+/// A counter of accesses in flight. Accesses on one counter complete in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Counter {
+    /// LDS accesses; on gfx9 also scalar loads.
+    Lds,
+    /// Vector loads; on gfx9 also stores.
+    Load,
+    Store,
+    Scalar,
+    Async,
+    Tensor,
+}
+
+impl Counter {
+    pub const COUNT: usize = 6;
+}
+
+pub fn counter_of(instruction: &Instruction, kind: Kind, cpu: Cpu) -> Option<Counter> {
+    let opcode = instruction.opcode?;
+    let split = cpu.generation() >= Generation::Gfx1200;
+    Some(match kind {
+        Kind::Lds => Counter::Lds,
+        Kind::Scalar if opcode.is(OpcodeFlags::SMRD) => [Counter::Lds, Counter::Scalar][usize::from(split)],
+        Kind::Memory if split && opcode.name().starts_with("TENSOR") => Counter::Tensor,
+        Kind::Memory if split && opcode.name().contains("ASYNC") => Counter::Async,
+        Kind::Memory if split && opcode.def_count() == 0 && opcode.is(OpcodeFlags::MAY_STORE) => Counter::Store,
+        Kind::Memory => Counter::Load,
+        _ => return None,
+    })
+}
+
+/// Counters, each with how many accesses may still be in flight.
+pub type Waits = SmallVec<[(Counter, usize); 3]>;
+
+/// What a wait instruction waits for; `None` for any other instruction.
+pub fn explicit_waits(instruction: &Instruction) -> Option<Waits> {
+    let opcode = instruction.opcode.filter(|opcode| opcode.is(OpcodeFlags::SOPP))?;
+    let name = opcode.name().strip_prefix("S_WAIT")?;
+    let count = instruction.immediate(0)? as usize;
+    let (high, low) = (count >> 8 & 0x3f, count & 0x3f);
+    Some(match name.trim_end_matches("_soft") {
+        "CNT" => smallvec![(Counter::Load, count & 0xf | (count >> 14 & 3) << 4), (Counter::Lds, high & 0xf)],
+        "_LOADCNT" => smallvec![(Counter::Load, count)],
+        "_STORECNT" => smallvec![(Counter::Store, count)],
+        "_DSCNT" => smallvec![(Counter::Lds, count)],
+        "_KMCNT" => smallvec![(Counter::Scalar, count)],
+        "_ASYNCCNT" => smallvec![(Counter::Async, count)],
+        "_TENSORCNT" => smallvec![(Counter::Tensor, count)],
+        "_LOADCNT_DSCNT" => smallvec![(Counter::Load, high), (Counter::Lds, low)],
+        "_STORECNT_DSCNT" => smallvec![(Counter::Store, high), (Counter::Lds, low)],
+        _ => return None,
+    })
+}
+
+/// The counters that a later pass will drain before a fence or a barrier.
+pub fn drained_by<'a>(instruction: &Instruction, parameters: &'a Parameters) -> &'a [Counter] {
+    // LLVM's SyncScope ids: 0 is one thread. The ids of wavefront scopes vary with the module.
+    match instruction.opcode {
+        Some(Opcode::ATOMIC_FENCE) if instruction.immediate(1) != Some(0) => &parameters.fence_waits_for,
+        Some(Opcode::S_BARRIER) => &parameters.barrier_waits_for,
+        _ => &[],
+    }
+}
