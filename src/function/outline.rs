@@ -13,14 +13,12 @@ use crate::options::{Options, Strategy};
 use crate::pressure::Pressure;
 use crate::report::FunctionReport;
 
-/// Which regions to order, and how freely.
+/// Where in the compiler the function is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    /// All of them.
-    Function,
-    /// The one at this index; the others stay as they are.
-    Region(usize),
-    /// All of them, on physical registers, keeping the slots that they fill.
+pub enum Stage {
+    /// Before register allocation.
+    Virtual,
+    /// After it: the slots that are filled stay filled, and no more are looked for.
     Allocated,
 }
 
@@ -50,7 +48,7 @@ impl Outline {
     }
 
     /// One plan for each region.
-    pub fn plans(&self, function: &Function, cpu: Cpu, options: &Options, scope: Scope) -> Vec<Plan> {
+    pub fn plans(&self, function: &Function, cpu: Cpu, options: &Options, stage: Stage) -> Vec<Plan> {
         let traces = traces(function);
         let with_pipelines = self.regions.iter().filter(|region| !region.problem.pipelines.is_empty()).count();
         let planner = Planner {
@@ -58,7 +56,7 @@ impl Outline {
             cpu,
             options: &options.for_part(1.0 / with_pipelines.max(1) as f32),
             limit: self.goal.limit,
-            keeps_fit: scope == Scope::Allocated,
+            keeps_fit: stage == Stage::Allocated,
             has_loops: traces.iter().any(|trace| trace.is_loop),
         };
         let plan_trace = |trace: &Trace| {
@@ -67,7 +65,6 @@ impl Outline {
             let task = |&index: &usize| Task {
                 region: &self.regions[index],
                 lean: &self.goal.lean[index],
-                open: !matches!(scope, Scope::Region(only) if only != index),
             };
             let plans = planner.plan(trace, &indices.iter().map(task).collect::<Vec<_>>());
             indices.into_iter().zip(plans)

@@ -28,8 +28,6 @@ pub struct Task<'a> {
     pub region: &'a Region,
     /// An order that keeps the limit if any found does.
     pub lean: &'a [NodeId],
-    /// `false` leaves it as it is.
-    pub open: bool,
 }
 
 /// What all regions of a function share.
@@ -68,7 +66,7 @@ impl Planner<'_> {
         }
         let mut surroundings = Surroundings::new(&program, &steps);
         for ((task, fitted), &first) in tasks.iter().zip(&mut fitted).zip(&firsts) {
-            if task.open && fitted.order.len() > 1 {
+            if fitted.order.len() > 1 {
                 surroundings.enter(&steps, first, fitted.order.len());
                 let passes = self.passes(fitted.order.len(), trace.is_loop || !self.has_loops);
                 let search = Search { limit: fitted.limit, passes, keeps_slots: self.options.objective == Objective::Hints };
@@ -89,13 +87,14 @@ impl Planner<'_> {
         let problem = &task.region.problem;
         // A region that cannot keep the limit still needs no more than it must.
         let limit = self.limit.max(problem.values.peak(task.lean));
-        let searches = task.open && !self.keeps_fit && self.options.objective == Objective::Hints;
+        let searches = !self.keeps_fit && self.options.objective == Objective::Hints;
         let solution = self.solve(problem, searches);
-        let order = match (task.open, searches && !problem.pipelines.is_empty()) {
-            (false, _) => problem.input_order(),
-            (true, true) => order::fit_within(problem, solution.order.clone(), task.lean.to_vec(), limit, self.rounds()),
-            (true, false) if problem.values.peak(&problem.input_order()).exceeds(limit) => task.lean.to_vec(),
-            (true, false) => problem.input_order(),
+        let order = if searches && !problem.pipelines.is_empty() {
+            order::fit_within(problem, solution.order.clone(), task.lean.to_vec(), limit, self.rounds())
+        } else if problem.values.peak(&problem.input_order()).exceeds(limit) {
+            task.lean.to_vec()
+        } else {
+            problem.input_order()
         };
         Fitted { order, limit, solution }
     }

@@ -69,6 +69,13 @@ impl LiveSet {
         self.lanes.get(&id).copied().unwrap_or(0)
     }
 
+    /// The live registers, by id.
+    pub fn iter(&self) -> impl Iterator<Item = (VirtualId, Lanes)> + use<> {
+        let mut live: Vec<_> = self.lanes.iter().map(|(&id, &lanes)| (id, lanes)).filter(|live| live.1 != 0).collect();
+        live.sort_unstable();
+        live.into_iter()
+    }
+
     pub fn pressure(&self) -> Pressure {
         self.pressure
     }

@@ -1,0 +1,107 @@
+//! The library's unit of work: one region, from MIR or built in code, and `solve`.
+
+mod builder;
+mod solve;
+
+pub use builder::{InstructionBuilder, RegionBuilder, VirtualRegister};
+pub use solve::{Schedule, Slot, solve, solve_with};
+
+use crate::Error;
+use crate::function::regions::{spans, takes_part};
+use crate::function::traces::traces;
+use crate::ir::{Block, BlockId, Function, Instruction, Operand, OperandFlags, Register, RegisterOperand};
+use crate::mir::Module;
+use crate::pressure::Liveness;
+
+/// The instructions between two scheduling boundaries, with the pipelines that they ask for and the registers
+/// that are live around them. Instructions are numbered from 0 in their input order; hints and debug values
+/// have no number.
+#[derive(Clone, Debug)]
+pub struct Region {
+    /// The region is its first block. A second reads all that outlives the first.
+    function: Function,
+    texts: Vec<String>,
+}
+
+impl Region {
+    /// Every region of a MIR file, in the file's order.
+    ///
+    /// ```
+    /// let mir = std::fs::read_to_string("examples/attention.gfx942.mir")?;
+    /// let regions = wavesched::Region::from_mir(&mir)?;
+    /// assert_eq!(regions[0].function(), "attention");
+    /// assert!(regions.iter().any(wavesched::Region::is_loop));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the text is not MIR.
+    pub fn from_mir(mir: &str) -> Result<Vec<Self>, Error> {
+        let module = Module::parse(mir)?;
+        let mut regions = Vec::new();
+        for (index, function) in module.functions.iter().enumerate() {
+            let text = |instruction: &Instruction| instruction.origin.map(|at| module.text_of(index, at).to_owned());
+            for alone in cut_out(function) {
+                let texts = alone.blocks[0].instructions.iter().filter(|one| takes_part(one)).filter_map(text).collect();
+                regions.push(Self { function: alone, texts });
+            }
+        }
+        Ok(regions)
+    }
+
+    /// The name of its function.
+    pub fn function(&self) -> &str {
+        &self.function.name
+    }
+
+    /// The N of its `bb.N`.
+    pub fn block(&self) -> u32 {
+        self.function.blocks[0].number
+    }
+
+    /// Whether it is the whole body of a loop, and so is timed in its steady state.
+    pub fn is_loop(&self) -> bool {
+        self.function.blocks[0].successors.contains(&BlockId::new(0))
+    }
+
+    /// Each instruction's MIR, or its opcode if it was built in code.
+    pub fn instructions(&self) -> &[String] {
+        &self.texts
+    }
+}
+
+/// Each region of `function` as a function of its own.
+fn cut_out(function: &Function) -> Vec<Function> {
+    let liveness = Liveness::new(function);
+    let loops: Vec<_> = traces(function).into_iter().filter(|trace| trace.is_loop).map(|trace| trace.blocks).collect();
+    let shell = Function { blocks: Default::default(), ..function.clone() };
+    let mut found = Vec::new();
+    for (id, block) in function.blocks.iter_enumerated().rev() {
+        let (mut live, mut below) = (liveness.after(function, id), block.instructions.len());
+        let spans = spans(&block.instructions);
+        let repeats = spans.len() == 1 && loops.iter().any(|blocks| blocks[..] == [id]);
+        for span in spans.into_iter().rev() {
+            block.instructions[span.end..below].iter().rev().for_each(|instruction| live.step_back(instruction));
+            below = span.end;
+            let outliving = live.iter().map(|(id, lanes)| Register::Virtual { id, bank: function.registers[id].bank, lanes });
+            let blocks = enclose(block.number, block.instructions[span].to_vec(), repeats, outliving);
+            found.push(Function { blocks, ..shell.clone() });
+        }
+    }
+    found.reverse();
+    found
+}
+
+/// A block of these instructions, and one after it that reads the `outliving` registers.
+fn enclose(
+    number: u32,
+    instructions: Vec<Instruction>,
+    repeats: bool,
+    outliving: impl Iterator<Item = Register>,
+) -> index_vec::IndexVec<BlockId, Block> {
+    let successors = (usize::from(!repeats)..2).map(BlockId::new).collect();
+    let read = |register| Operand::Register(RegisterOperand { register, flags: OperandFlags::IMPLICIT });
+    let reader = Instruction { operands: outliving.map(read).collect(), ..Instruction::default() };
+    let exit = Block { instructions: vec![reader], ..Block::default() };
+    index_vec::index_vec![Block { number, instructions, successors }, exit]
+}

@@ -1,0 +1,22 @@
+"""Fixtures for the checks against LLVM. They need the release build, LLVM 19 and 22, and the shared folder."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def wavesched():
+    binary = ROOT / "target/release/wavesched"
+    assert binary.exists(), "run `cargo build --release` first"
+    return binary
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("WAVESCHED_SHARED", ROOT.parent / "shared")).resolve()
+    assert (folder / "judge/judge.py").exists(), "set WAVESCHED_SHARED to the folder with the judge and the corpus"
+    return folder
