@@ -1,0 +1,80 @@
+//! Who writes and who reads each virtual register.
+
+use index_vec::IndexVec;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use crate::ir::{BlockId, Function, Instruction, VirtualId};
+use crate::isa::Opcode;
+
+/// An instruction of the input, or the point just before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub block: BlockId,
+    pub index: usize,
+}
+
+impl Place {
+    pub fn of(self, function: &Function) -> &Instruction {
+        &function.blocks[self.block].instructions[self.index]
+    }
+}
+
+type Places = IndexVec<VirtualId, SmallVec<[Place; 1]>>;
+
+pub struct Index {
+    pub writers: Places,
+    /// A moved reader counts at the point where it now stands.
+    readers: Places,
+}
+
+impl Index {
+    pub fn new(function: &Function) -> Self {
+        let mut writers: Places = function.registers.iter().map(|_| SmallVec::new()).collect();
+        let mut readers = writers.clone();
+        for (block, body) in function.blocks.iter_enumerated() {
+            for (index, instruction) in body.instructions.iter().enumerate().filter(|(_, one)| !one.is_debug()) {
+                for operand in instruction.all_registers() {
+                    let list = if operand.is_def() { &mut writers } else { &mut readers };
+                    operand.register.virtual_id().inspect(|&id| list[id].push(Place { block, index }));
+                }
+            }
+        }
+        Self { writers, readers }
+    }
+
+    pub fn is_read_in(&self, id: VirtualId, block: BlockId) -> bool {
+        self.readers[id].iter().any(|reader| reader.block == block)
+    }
+
+    /// In each block but `home` that reads `id`: the start of the first region that does. `None` if there is no
+    /// such block, or a PHI reads it.
+    pub fn sites(&self, function: &Function, id: VirtualId, home: BlockId) -> Option<Vec<Place>> {
+        let is_phi = |instruction: &Instruction| instruction.opcode == Some(Opcode::PHI);
+        if self.readers[id].iter().any(|reader| is_phi(reader.of(function))) {
+            return None;
+        }
+        let mut sites: Vec<Place> = self.readers[id].iter().copied().filter(|reader| reader.block != home).collect();
+        sites.sort_unstable();
+        sites.dedup_by_key(|site| site.block);
+        for site in &mut sites {
+            let above = &function.blocks[site.block].instructions[..site.index];
+            let first_terminator = above.iter().position(|one| one.is(crate::isa::OpcodeFlags::TERMINATOR));
+            let above = &above[..first_terminator.unwrap_or(above.len())];
+            site.index = above.iter().rposition(|one| one.is_boundary() || is_phi(one)).map_or(0, |last| last + 1);
+        }
+        Some(sites).filter(|sites| !sites.is_empty())
+    }
+
+    /// Notes that a reader of `inputs` now stands at each of `sites`, and has `left` its old place.
+    pub fn move_reader(&mut self, inputs: &FxHashSet<VirtualId>, left: Option<Place>, sites: &[Place]) {
+        for &input in inputs {
+            self.readers[input].retain(|reader| Some(*reader) != left);
+            self.readers[input].extend_from_slice(sites);
+        }
+    }
+}
+
+pub fn virtual_reads(instruction: &Instruction) -> impl Iterator<Item = VirtualId> {
+    instruction.all_registers().filter(|operand| !operand.is_def()).filter_map(|operand| operand.register.virtual_id())
+}
