@@ -35,8 +35,12 @@ fn run(kernel: &Kernel, solver: Solver, effort: Effort) -> Run {
 fn main() {
     let mut efforts = vec![("Exact", Effort::Default)];
     efforts.extend(std::env::args().any(|argument| argument == "--max").then_some(("Max", Effort::Max)));
-    let headings: String = efforts.iter().map(|(name, _)| format!(" {name} cost | Cost bound | ms |")).collect();
-    println!("| Kernel | Slots | Greedy cost | ms |{headings}\n|---|{}", "--:|".repeat(3 + 3 * efforts.len()));
+    let headings: String =
+        efforts.iter().map(|(name, _)| format!(" {name} cost | Cost bound | ms |")).collect();
+    println!(
+        "| Kernel | Slots | Greedy cost | ms |{headings}\n|---|{}",
+        "--:|".repeat(3 + 3 * efforts.len())
+    );
     for kernel in kernels::all() {
         let greedy = run(&kernel, Solver::Greedy, Effort::Default);
         if greedy.asked == 0 {
@@ -45,7 +49,8 @@ fn main() {
         print!("| {} | {} | {} | {:.1} |", kernel.name, greedy.asked, greedy.cost, greedy.milliseconds);
         for &(_, effort) in &efforts {
             let exact = run(&kernel, Solver::Exact, effort);
-            let bound = if exact.cost == exact.least_cost { "proved".into() } else { exact.least_cost.to_string() };
+            let bound =
+                if exact.cost == exact.least_cost { "proved".into() } else { exact.least_cost.to_string() };
             print!(" {} | {bound} | {:.1} |", exact.cost, exact.milliseconds);
         }
         println!();

@@ -11,8 +11,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let path = arguments.next().unwrap_or_else(|| "examples/attention.gfx942.mir".into());
     let cpu = arguments.next().as_deref().unwrap_or("gfx942").parse()?;
     for region in Region::from_mir(&std::fs::read_to_string(path)?)? {
-        let [greedy, exact] = [Solver::Greedy, Solver::Exact]
-            .map(|solver| solve_with(&region, cpu, &Options { solver, ignore_pressure: true, ..Options::default() }));
+        let [greedy, exact] = [Solver::Greedy, Solver::Exact].map(|solver| {
+            solve_with(&region, cpu, &Options { solver, ignore_pressure: true, ..Options::default() })
+        });
         if exact.slots.is_empty() {
             continue;
         }

@@ -18,10 +18,14 @@ fn main() -> Result<(), Box<dyn Error>> {
             continue;
         }
         let (function, block) = (region.function(), region.block());
-        println!("{function}, bb.{block}: {} slots filled, at most {} can be", schedule.filled, schedule.bound);
+        println!(
+            "{function}, bb.{block}: {} slots filled, at most {} can be",
+            schedule.filled, schedule.bound
+        );
         for &instruction in &schedule.order {
             let slots = schedule.slots.iter().filter(|slot| slot.instruction == instruction);
-            let groups: Vec<_> = slots.map(|slot| format!("sync {} group {}", slot.sync_id, slot.group)).collect();
+            let groups: Vec<_> =
+                slots.map(|slot| format!("sync {} group {}", slot.sync_id, slot.group)).collect();
             println!("  {:18} {:.TEXT_WIDTH$}", groups.join(", "), region.instructions()[instruction]);
         }
     }

@@ -11,11 +11,16 @@ pub fn cpu_of(function: &Function, asked: Option<Cpu>, line: u32) -> Result<Cpu,
     let stated = function.attributes.cpu.as_deref().filter(|cpu| !cpu.is_empty() && *cpu != "generic");
     let cpu = match (asked, stated) {
         (Some(asked), Some(stated)) if asked.name() != stated => {
-            return Err(Error::at(line, format!("`{name}` is for {stated}, but {} was asked for", asked.name())));
+            return Err(Error::at(
+                line,
+                format!("`{name}` is for {stated}, but {} was asked for", asked.name()),
+            ));
         }
         (Some(asked), _) => asked,
         (None, Some(stated)) => stated.parse().map_err(|unknown| Error::at(line, unknown))?,
-        (None, None) => return Err(Error::at(line, format!("`{name}` has no target-cpu; name one with --cpu"))),
+        (None, None) => {
+            return Err(Error::at(line, format!("`{name}` has no target-cpu; name one with --cpu")));
+        }
     };
     Ok(cpu.with_features(function.attributes.features.as_deref().unwrap_or("")))
 }

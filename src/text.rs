@@ -62,5 +62,7 @@ pub(crate) fn transform(
 /// The CPU of each function.
 pub(crate) fn cpus_of(module: &Module, asked: Option<Cpu>) -> Result<Vec<Cpu>, Error> {
     let functions = module.functions.iter().enumerate();
-    functions.map(|(index, function)| target::cpu_of(function, asked, module.line_of_function(index))).collect()
+    functions
+        .map(|(index, function)| target::cpu_of(function, asked, module.line_of_function(index)))
+        .collect()
 }

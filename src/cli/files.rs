@@ -34,9 +34,15 @@ impl Input {
         };
         let size = fs::metadata(path).map_or(0, |metadata| metadata.len().min(MAX_INPUT_BYTES));
         let mut bytes = Vec::with_capacity(size as usize + 1);
-        source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map_err(|error| Failure::about(name, error))?;
+        source
+            .take(MAX_INPUT_BYTES + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|error| Failure::about(name, error))?;
         if bytes.len() as u64 > MAX_INPUT_BYTES {
-            return Err(Failure::about(name, format!("larger than the limit of {} MB", MAX_INPUT_BYTES >> 20)));
+            return Err(Failure::about(
+                name,
+                format!("larger than the limit of {} MB", MAX_INPUT_BYTES >> 20),
+            ));
         }
         let text = String::from_utf8(bytes).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
@@ -89,7 +95,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = target.parent().unwrap_or(Path::new("."));
-    let mut temporary = tempfile::Builder::new().prefix(".wavesched").make_in(folder, |name| File::create_new(name))?;
+    let mut temporary =
+        tempfile::Builder::new().prefix(".wavesched").make_in(folder, |name| File::create_new(name))?;
     if let Some(metadata) = existing {
         temporary.as_file().set_permissions(metadata.permissions())?;
     }

@@ -42,7 +42,8 @@ impl SchedulingArgs {
 }
 
 fn progress_bar() -> Progress {
-    let style = ProgressStyle::with_template("searching {wide_bar} {percent}% {elapsed}").expect("a valid template");
+    let style =
+        ProgressStyle::with_template("searching {wide_bar} {percent}% {elapsed}").expect("a valid template");
     let bar = ProgressBar::new(PROGRESS_STEPS as u64).with_style(style).with_finish(ProgressFinish::AndClear);
     Progress(Arc::new(move |share| bar.inc((share * PROGRESS_STEPS) as u64)))
 }

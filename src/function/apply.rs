@@ -44,7 +44,7 @@ fn place_debug_values(region: &mut [Instruction], places: &mut [usize]) {
     let mut writes: FxHashMap<Option<VirtualId>, Vec<(usize, Register)>> = FxHashMap::default();
     for (index, instruction) in region.iter().enumerate() {
         for operand in instruction.all_registers().filter(|operand| operand.is_def()) {
-            writes.entry(virtual_id(operand.register)).or_default().push((index, operand.register));
+            writes.entry(operand.register.virtual_id()).or_default().push((index, operand.register));
         }
     }
     let mut previous = 0;
@@ -55,7 +55,7 @@ fn place_debug_values(region: &mut [Instruction], places: &mut [usize]) {
         }
         let (mut written, mut overwritten) = (None, usize::MAX);
         for named in instruction.registers().map(|operand| operand.register) {
-            let others = writes.get(&virtual_id(named)).into_iter().flatten();
+            let others = writes.get(&named.virtual_id()).into_iter().flatten();
             for &(writer, _) in others.filter(|(_, register)| register.overlaps(named)) {
                 if writer < index {
                     written = written.max(Some(places[writer]));
@@ -66,15 +66,9 @@ fn place_debug_values(region: &mut [Instruction], places: &mut [usize]) {
         }
         places[index] = written.unwrap_or(previous.min(overwritten - 1));
         if places[index] >= overwritten {
-            let named = instruction.operands.iter_mut().filter(|operand| matches!(operand, Operand::Register(_)));
+            let named =
+                instruction.operands.iter_mut().filter(|operand| matches!(operand, Operand::Register(_)));
             named.for_each(|operand| *operand = Operand::Other);
         }
-    }
-}
-
-fn virtual_id(register: Register) -> Option<VirtualId> {
-    match register {
-        Register::Virtual { id, .. } => Some(id),
-        Register::Physical(_) => None,
     }
 }

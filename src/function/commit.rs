@@ -24,7 +24,9 @@ pub fn commit(
             for index in suspects(function, regions, plans, violation) {
                 plans[index].withdraw();
                 withdrawn = true;
-                let message = format!("the checker rejected this region's new order, so it stays as it came: {violation}");
+                let message = format!(
+                    "the checker rejected this region's new order, so it stays as it came: {violation}"
+                );
                 warnings.push(Warning::about(plans[index].report.origin, message));
             }
         }
@@ -37,7 +39,8 @@ pub fn commit(
 fn reordered(function: &Function, regions: &[Region], plans: &[Plan]) -> Function {
     let mut scheduled = function.clone();
     for (region, plan) in regions.iter().zip(plans) {
-        let order: Vec<_> = plan.order.iter().map(|node| region.nodes[node.index()] - region.span.start).collect();
+        let order: Vec<_> =
+            plan.order.iter().map(|node| region.nodes[node.index()] - region.span.start).collect();
         apply::reorder(&mut scheduled.blocks[region.block].instructions[region.span.clone()], &order);
     }
     scheduled
@@ -45,7 +48,8 @@ fn reordered(function: &Function, regions: &[Region], plans: &[Plan]) -> Functio
 
 /// The reordered regions that hold an instruction of the violation, or failing that all those of its block.
 fn suspects(function: &Function, regions: &[Region], plans: &[Plan], violation: &Violation) -> Vec<usize> {
-    let in_block = |&index: &usize| regions[index].block == violation.block && !plans[index].order.is_sorted();
+    let in_block =
+        |&index: &usize| regions[index].block == violation.block && !plans[index].order.is_sorted();
     let is_named = |&index: &usize| {
         let instructions = &function.blocks[violation.block].instructions[regions[index].span.clone()];
         instructions.iter().filter_map(|one| one.origin).any(|origin| violation.origins.contains(&origin))

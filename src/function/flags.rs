@@ -19,7 +19,8 @@ pub fn repair(region: &mut [Instruction], order: &[usize]) {
 /// The registers that the region writes in parts.
 fn assembled_registers(region: &[Instruction]) -> FxHashSet<VirtualId> {
     let operands = region.iter().flat_map(Instruction::all_registers);
-    let partial = operands.filter(|operand| operand.flags.contains(OperandFlags::DEF | OperandFlags::SUBREGISTER));
+    let partial =
+        operands.filter(|operand| operand.flags.contains(OperandFlags::DEF | OperandFlags::SUBREGISTER));
     partial.filter_map(|operand| Some(virtual_part(operand)?.0)).collect()
 }
 
@@ -108,8 +109,7 @@ fn virtual_part(operand: RegisterOperand) -> Option<(VirtualId, Lanes)> {
 }
 
 fn registers_mut(instruction: &mut Instruction) -> impl Iterator<Item = &mut RegisterOperand> {
-    let bundled = instruction.bundled.iter_mut().flat_map(|member| &mut member.operands);
-    instruction.operands.iter_mut().chain(bundled).filter_map(|operand| match operand {
+    instruction.all_operands_mut().filter_map(|operand| match operand {
         Operand::Register(register) => Some(register),
         _ => None,
     })

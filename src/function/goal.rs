@@ -16,14 +16,21 @@ pub struct Goal {
     /// `None` if no order found avoids a spill.
     pub waves: Option<u32>,
     /// The function's peak in the lean orders.
-    pub peak: Pressure,
+    peak: Pressure,
     pub limit: Pressure,
+    /// The limit that would gain a wave or end the spills, if there is anything to gain.
+    pub next_limit: Option<Pressure>,
     /// By region.
     pub lean: Vec<Vec<NodeId>>,
 }
 
 impl Goal {
-    pub fn new(regions: &[Region], at_boundaries: Pressure, occupancy: &Occupancy, strategy: Strategy) -> Self {
+    pub fn new(
+        regions: &[Region],
+        at_boundaries: Pressure,
+        occupancy: &Occupancy,
+        strategy: Strategy,
+    ) -> Self {
         let inputs: Vec<_> = regions.iter().map(|region| region.problem.input_order()).collect();
         let before = peak(regions, &inputs, at_boundaries);
         let wanted = match strategy {
@@ -39,13 +46,21 @@ impl Goal {
         let peak = peak(regions, &lean, at_boundaries);
         let waves = occupancy.waves(peak, Margin::Tight).map(|waves| waves.min(wanted));
         let limit = occupancy.limit(waves.unwrap_or(occupancy.least), peak.agprs(), Margin::Safe);
-        Self { waves, peak, limit, lean }
+        let next_waves = waves.map_or(Some(occupancy.least), |waves| (waves < wanted).then_some(waves + 1));
+        let next_limit = next_waves.map(|waves| occupancy.limit(waves, peak.agprs(), Margin::Tight));
+        Self { waves, peak, limit, next_limit, lean }
+    }
+
+    /// Whether it has more waves than `other`, or spills less.
+    pub fn beats(&self, other: &Self) -> bool {
+        let spills_less = || self.peak.excess(other.limit) < other.peak.excess(other.limit);
+        self.waves > other.waves || other.waves.is_none() && spills_less()
     }
 
     /// No limit, and the input orders.
     pub fn unlimited(regions: &[Region]) -> Self {
         let lean = regions.iter().map(|region| region.problem.input_order()).collect();
-        Self { waves: None, peak: Pressure::default(), limit: Pressure::UNLIMITED, lean }
+        Self { waves: None, peak: Pressure::default(), limit: Pressure::UNLIMITED, next_limit: None, lean }
     }
 }
 

@@ -11,15 +11,27 @@ use crate::report::Warning;
 pub fn pipelines(
     region: &[Instruction],
     nodes: &[&Instruction],
-    _graph: &Graph,
-    _cpu: Cpu,
+    graph: &Graph,
+    cpu: Cpu,
 ) -> (Vec<Pipeline>, Vec<Warning>) {
     let barriers = barriers(region);
-    if barriers.is_empty() {
-        return Default::default();
+    let has = |opcode| move |instruction: &&Instruction| instruction.opcode == Some(opcode);
+    // As in LLVM, the last IGLP_OPT counts, and a barrier of either kind overrides it.
+    let mut warnings = Vec::new();
+    if let Some(request) = region.iter().rfind(has(Opcode::IGLP_OPT)) {
+        let id = request.immediate(0).unwrap_or(0);
+        let outcome = if barriers.is_empty() && !region.iter().any(|one| has(Opcode::SCHED_BARRIER)(&one)) {
+            pipeline::iglp_pipelines(id, nodes, graph, cpu).map_err(|unsuited| unsuited.to_string())
+        } else {
+            Err(format!("IGLP_OPT {id} is overridden by the region's SCHED_BARRIER or SCHED_GROUP_BARRIER"))
+        };
+        match outcome {
+            Ok(pipelines) => return (pipelines, warnings),
+            Err(reason) => warnings.push(Warning::about(request.origin, reason)),
+        }
     }
     let classes: Vec<u32> = nodes.iter().map(|instruction| instruction.classes()).collect();
-    (pipeline::from_barriers(&classes, &barriers), Vec::new())
+    (pipeline::from_barriers(&classes, &barriers), warnings)
 }
 
 /// The region's `SCHED_GROUP_BARRIER`s, in order.

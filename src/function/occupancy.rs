@@ -57,7 +57,8 @@ impl Occupancy {
         if cpu.has_shared_vector_file() {
             // LLVM sets half of the file aside for AGPRs, unless it is told how many there are.
             let vector = budget.vector.min(stated.saturating_mul(2));
-            let set_aside = attributes.agprs.map_or(vector / 2, |agprs| agprs.min(budget.agprs).next_multiple_of(4));
+            let set_aside =
+                attributes.agprs.map_or(vector / 2, |agprs| agprs.min(budget.agprs).next_multiple_of(4));
             ceiling.vgprs = ceiling.vgprs.min(vector.saturating_sub(set_aside));
             ceiling.agprs = ceiling.agprs.min(vector - ceiling.vgprs);
         } else {

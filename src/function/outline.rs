@@ -50,7 +50,8 @@ impl Outline {
     /// One plan for each region.
     pub fn plans(&self, function: &Function, cpu: Cpu, options: &Options, stage: Stage) -> Vec<Plan> {
         let traces = traces(function);
-        let with_pipelines = self.regions.iter().filter(|region| !region.problem.pipelines.is_empty()).count();
+        let with_pipelines =
+            self.regions.iter().filter(|region| !region.problem.pipelines.is_empty()).count();
         let planner = Planner {
             function,
             cpu,
@@ -61,11 +62,9 @@ impl Outline {
         };
         let plan_trace = |trace: &Trace| {
             let start = |block| self.regions.partition_point(|region| region.block < block);
-            let indices: Vec<usize> = trace.blocks.iter().flat_map(|&block| start(block)..start(block + 1)).collect();
-            let task = |&index: &usize| Task {
-                region: &self.regions[index],
-                lean: &self.goal.lean[index],
-            };
+            let indices: Vec<usize> =
+                trace.blocks.iter().flat_map(|&block| start(block)..start(block + 1)).collect();
+            let task = |&index: &usize| Task { region: &self.regions[index], lean: &self.goal.lean[index] };
             let plans = planner.plan(trace, &indices.iter().map(task).collect::<Vec<_>>());
             indices.into_iter().zip(plans)
         };
@@ -74,10 +73,10 @@ impl Outline {
         plans.into_iter().map(|(_, plan)| plan).collect()
     }
 
-    /// The function's peak in its input order.
-    pub fn peak_before(&self) -> Pressure {
+    /// The waves that the input order allows.
+    pub fn occupancy_before(&self) -> u32 {
         let inputs: Vec<_> = self.regions.iter().map(|region| region.problem.input_order()).collect();
-        goal::peak(&self.regions, &inputs, self.at_boundaries)
+        self.occupancy.reached(goal::peak(&self.regions, &inputs, self.at_boundaries), Margin::None)
     }
 
     pub fn report(&self, function: &Function, cpu: Cpu, plans: &[Plan]) -> FunctionReport {
@@ -88,7 +87,7 @@ impl Outline {
             cpu: cpu.name().to_owned(),
             strategy: self.strategy,
             occupancy: self.occupancy.reached(peak, Margin::None),
-            occupancy_before: self.occupancy.reached(self.peak_before(), Margin::None),
+            occupancy_before: self.occupancy_before(),
             registers: peak.into(),
             relocated: 0,
         }

@@ -23,6 +23,16 @@ pub struct Plan {
     pub report: RegionReport,
 }
 
+impl Plan {
+    /// Goes back to the input order.
+    pub fn withdraw(&mut self) {
+        self.order.sort_unstable();
+        let report = &mut self.report;
+        (report.after, report.proved) = (report.before, report.before.filled == report.bound);
+        (report.found_by, report.filled_ignoring_registers) = (Method::Input, None);
+    }
+}
+
 /// One region's part in the function's goal.
 pub struct Task<'a> {
     pub region: &'a Region,
@@ -57,7 +67,9 @@ impl Planner<'_> {
             || trace.program(self.function, self.cpu),
         );
         let places: Vec<_> = trace.steps(self.function).map(|(block, index, _)| (block, index)).collect();
-        let first_step = |task: &Task| places.partition_point(|&place| place < (task.region.block, task.region.span.start));
+        let first_step = |task: &Task| {
+            places.partition_point(|&place| place < (task.region.block, task.region.span.start))
+        };
         let firsts: Vec<usize> = tasks.iter().map(first_step).collect();
         let mut steps: Vec<usize> = (0..places.len()).collect();
         let before = Timeline::new(&program, &steps);
@@ -69,7 +81,11 @@ impl Planner<'_> {
             if fitted.order.len() > 1 {
                 surroundings.enter(&steps, first, fitted.order.len());
                 let passes = self.passes(fitted.order.len(), trace.is_loop || !self.has_loops);
-                let search = Search { limit: fitted.limit, passes, keeps_slots: self.options.objective == Objective::Hints };
+                let search = Search {
+                    limit: fitted.limit,
+                    passes,
+                    keeps_slots: self.options.objective == Objective::Hints,
+                };
                 let start = std::mem::take(&mut fitted.order);
                 fitted.order = order::fastest(&task.region.problem, start, &mut surroundings, search);
                 set_order(&mut steps, first, &fitted.order);
@@ -103,7 +119,13 @@ impl Planner<'_> {
     fn solve(&self, problem: &Problem, searches: bool) -> Solution {
         if problem.pipelines.is_empty() || self.keeps_fit {
             let bound = problem.asked().min(u32::MAX.into()) as u32;
-            return Solution { order: Vec::new(), filled: 0, bound, found_by: Method::Input, bounded_by: Method::Flow };
+            return Solution {
+                order: Vec::new(),
+                filled: 0,
+                bound,
+                found_by: Method::Input,
+                bounded_by: Method::Flow,
+            };
         }
         let reported = Mutex::new(0.0);
         let advance = |share: f32| {

@@ -14,7 +14,10 @@ pub struct Trace {
 
 impl Trace {
     /// The instructions that are timed, each with its block and its index there.
-    pub fn steps<'a>(&self, function: &'a Function) -> impl Iterator<Item = (BlockId, usize, &'a Instruction)> {
+    pub fn steps<'a>(
+        &self,
+        function: &'a Function,
+    ) -> impl Iterator<Item = (BlockId, usize, &'a Instruction)> {
         self.blocks.iter().flat_map(|&block| {
             let instructions = function.blocks[block].instructions.iter().enumerate();
             instructions.filter(|(_, one)| takes_part(one)).map(move |(index, one)| (block, index, one))
@@ -66,5 +69,9 @@ fn between(function: &Function, header: BlockId, latch: BlockId) -> Vec<BlockId>
     for block in span().rev() {
         reaches[(block - header).index()] = block == latch || onward(block).any(|next| reaches[next]);
     }
-    span().enumerate().filter(|&(index, _)| reached[index] && reaches[index]).map(|(_, block)| block).collect()
+    span()
+        .enumerate()
+        .filter(|&(index, _)| reached[index] && reaches[index])
+        .map(|(_, block)| block)
+        .collect()
 }

@@ -74,3 +74,14 @@ pub struct Function {
     /// sorted. Where given, they stand in for ours inside a region.
     pub memory_orders: Option<Vec<(Origin, Origin)>>,
 }
+
+impl Function {
+    /// For each block, those that may run just before it.
+    pub fn predecessors(&self) -> IndexVec<BlockId, Vec<BlockId>> {
+        let mut predecessors: IndexVec<BlockId, Vec<BlockId>> = self.blocks.iter().map(|_| Vec::new()).collect();
+        for (block, body) in self.blocks.iter_enumerated() {
+            body.successors.iter().for_each(|&successor| predecessors[successor].push(block));
+        }
+        predecessors
+    }
+}

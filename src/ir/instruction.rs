@@ -75,6 +75,11 @@ impl Instruction {
         self.members().flat_map(Self::registers)
     }
 
+    /// The operands of the whole bundle, to be changed.
+    pub fn all_operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
+        self.operands.iter_mut().chain(self.bundled.iter_mut().flat_map(|member| &mut member.operands))
+    }
+
     /// The integer at this operand index, if it is one.
     pub fn immediate(&self, index: usize) -> Option<i64> {
         match self.operands.get(index) {

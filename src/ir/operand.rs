@@ -33,6 +33,14 @@ impl Register {
         }
     }
 
+    /// Which virtual register it is, if it is one.
+    pub fn virtual_id(self) -> Option<VirtualId> {
+        match self {
+            Self::Virtual { id, .. } => Some(id),
+            Self::Physical(_) => None,
+        }
+    }
+
     /// How many 16-bit halves it covers.
     pub fn halves(self) -> u32 {
         match self {

@@ -37,7 +37,8 @@ pub fn fit_within(
     if keeps_limit(&tightened) {
         return tightened;
     }
-    let relaxed = give_up_slots(problem, tightened, limit).filter(|order| scorer.fit(order) > scorer.fit(&lean));
+    let relaxed =
+        give_up_slots(problem, tightened, limit).filter(|order| scorer.fit(order) > scorer.fit(&lean));
     let mut best = relaxed.unwrap_or(lean);
     for _ in 0..rounds {
         let found = improve_under_allocation(problem, &best, limit, most);
@@ -76,9 +77,13 @@ fn give_up_slots(problem: &Problem, mut order: Vec<NodeId>, limit: Pressure) -> 
             return Some(order);
         }
         let positions = positions(&order);
-        let first_use = |node: NodeId| problem.graph.successors(node).iter().map(|user| positions[user.index()]).min();
-        let mut idle: Vec<_> = order[..=worst].iter().map(|&node| (first_use(node).unwrap_or(u32::MAX), node)).collect();
-        idle.retain(|&(used, node)| used > worst as u32 && values.written[node].weight() > 0 && !freed[node.index()]);
+        let first_use =
+            |node: NodeId| problem.graph.successors(node).iter().map(|user| positions[user.index()]).min();
+        let mut idle: Vec<_> =
+            order[..=worst].iter().map(|&node| (first_use(node).unwrap_or(u32::MAX), node)).collect();
+        idle.retain(|&(used, node)| {
+            used > worst as u32 && values.written[node].weight() > 0 && !freed[node.index()]
+        });
         idle.sort_unstable();
         let mut wanted = excess << (attempt / 3);
         while let Some((_, node)) = idle.pop().filter(|_| wanted > 0) {
@@ -133,7 +138,11 @@ fn reuse_edges(problem: &Problem, order: &[NodeId], limit: Pressure) -> Vec<Edge
             let index = if own > 0 { free.len() - 1 } else { 0 };
             let (halves, previous) = free[index];
             let readers = previous.iter().flat_map(|&value| &values.values[value].readers);
-            edges.extend(readers.filter(|&&from| from != node).map(|&from| Edge { from, to: node, kind: Dependence::Anti }));
+            edges.extend(readers.filter(|&&from| from != node).map(|&from| Edge {
+                from,
+                to: node,
+                kind: Dependence::Anti,
+            }));
             free[index].0 -= wanted;
             if halves <= wanted {
                 free.remove(index);

@@ -45,7 +45,17 @@ impl<'a> Headroom<'a> {
         }
         let profile: Vec<_> = values.profile(base).collect();
         let ceiling = profile.iter().copied().fold(values.entry, Pressure::max);
-        Self { values, limit, positions, profile, ceiling, growth, readers, unread, issued: vec![false; base.len()] }
+        Self {
+            values,
+            limit,
+            positions,
+            profile,
+            ceiling,
+            growth,
+            readers,
+            unread,
+            issued: vec![false; base.len()],
+        }
     }
 
     /// Whether `node` would take more vector registers than it frees.
@@ -77,7 +87,8 @@ impl<'a> Headroom<'a> {
                 self.growth[self.readers[*first].index()] -= size;
             }
             if was_last {
-                let dies = if first < end { self.positions[self.readers[*end - 1].index()] as usize } else { head };
+                let dies =
+                    if first < end { self.positions[self.readers[*end - 1].index()] as usize } else { head };
                 self.profile[dies..position].iter_mut().for_each(|live| *live -= size);
             }
         }

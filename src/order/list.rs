@@ -41,7 +41,8 @@ impl Pass<'_> {
         let (graph, base) = (&self.problem.graph, self.base);
         let positions = positions(base);
         let mut headroom = Headroom::new(self.problem, base, &positions, self.limit);
-        let mut waiting_for: Vec<u32> = graph.nodes().map(|node| graph.predecessors(node).len() as u32).collect();
+        let mut waiting_for: Vec<u32> =
+            graph.nodes().map(|node| graph.predecessors(node).len() as u32).collect();
         let mut needs = vec![Needs::default(); base.len()];
         let mut issued = vec![false; base.len()];
         let mut ready: Vec<NodeId> = Vec::new();
@@ -107,7 +108,8 @@ impl Pass<'_> {
             let start = machine.start(step, &needs[node.index()]);
             // The wait itself will take its slot whenever the node issues.
             let merit = merit_at(start.time - start.wait);
-            let too_early = most_urgent.is_some_and(|most| most - urgency > self.temper.reach) && headroom.grows(node);
+            let too_early =
+                most_urgent.is_some_and(|most| most - urgency > self.temper.reach) && headroom.grows(node);
             if merit > best_merit && !too_early && headroom.allows(node, head) {
                 (best, best_merit) = (Some(index), merit);
                 most_urgent.get_or_insert(urgency);

@@ -37,7 +37,12 @@ struct Cost {
 }
 
 /// The fastest order found that needs no more registers and fills no fewer slots than `start`.
-pub fn fastest(problem: &Problem, start: Vec<NodeId>, surroundings: &mut Surroundings, search: Search) -> Vec<NodeId> {
+pub fn fastest(
+    problem: &Problem,
+    start: Vec<NodeId>,
+    surroundings: &mut Surroundings,
+    search: Search,
+) -> Vec<NodeId> {
     let pipelines = if search.keeps_slots { &problem.pipelines[..] } else { &[] };
     let climber = Climber {
         problem,
@@ -72,12 +77,18 @@ impl Climber<'_> {
     fn cost(&self, order: &[NodeId], surroundings: &mut Surroundings) -> Cost {
         let peak = self.problem.values.peak(order);
         let filled = Reverse(self.scorer.fit(order));
-        Cost { excess: peak.excess(self.limit), filled, slots: surroundings.slots(order), registers: peak.vector() }
+        Cost {
+            excess: peak.excess(self.limit),
+            filled,
+            slots: surroundings.slots(order),
+            registers: peak.vector(),
+        }
     }
 
     fn climb(&self, start: Scored, surroundings: &mut Surroundings, passes: usize, seed: u64) -> Scored {
         let (graph, pipelines) = (&self.problem.graph, self.pipelines);
-        let tracks_of = |base: &[NodeId]| pipelines.iter().map(|pipeline| Track::new(pipeline, graph, base)).collect();
+        let tracks_of =
+            |base: &[NodeId]| pipelines.iter().map(|pipeline| Track::new(pipeline, graph, base)).collect();
         let mut rng = Rng::with_seed(seed);
         let (mut best, mut base) = (start.clone(), start);
         let mut tracks: Vec<Track> = tracks_of(&base.1);
@@ -88,7 +99,15 @@ impl Climber<'_> {
                 urgency.iter_mut().for_each(|urgency| *urgency += rng.i32(0..=noise));
             }
             let (problem, limit, first) = (self.problem, self.limit, surroundings.first);
-            let list = Pass { problem, base: &base.1, tracks: tracks.clone(), limit, urgency: &urgency, temper, first };
+            let list = Pass {
+                problem,
+                base: &base.1,
+                tracks: tracks.clone(),
+                limit,
+                urgency: &urgency,
+                temper,
+                first,
+            };
             let order = list.run(surroundings.machine(contention, &base.1));
             let cost = self.cost(&order, surroundings);
             // A slightly slower order is a fresh place to start from.

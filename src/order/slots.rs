@@ -27,14 +27,16 @@ pub struct Track<'a> {
 impl<'a> Track<'a> {
     /// The assignment that `base` has.
     pub fn new(pipeline: &'a Pipeline, graph: &Graph, base: &[NodeId]) -> Self {
-        let group: Vec<u32> = pipeline::assign(pipeline, base).iter().map(|group| group.unwrap_or(NONE)).collect();
+        let group: Vec<u32> =
+            pipeline::assign(pipeline, base).iter().map(|group| group.unwrap_or(NONE)).collect();
         let mut holders = vec![SmallVec::new(); pipeline.groups.len()];
         for &node in base.iter().filter(|node| group[node.index()] != NONE) {
             holders[group[node.index()] as usize].push(node);
         }
         let mut deadline = vec![NONE; base.len()];
         for node in graph.nodes().rev() {
-            let below = graph.successors(node).iter().map(|next| group[next.index()].min(deadline[next.index()]));
+            let below =
+                graph.successors(node).iter().map(|next| group[next.index()].min(deadline[next.index()]));
             deadline[node.index()] = below.min().unwrap_or(NONE);
         }
         let mut track = Self { pipeline, group, deadline, holders, open: 0 };
@@ -61,7 +63,8 @@ impl<'a> Track<'a> {
         }
         let own = self.group[node.index()];
         self.holders[self.open].iter().rposition(|holder| {
-            own == NONE || self.deadline[holder.index()] >= own && groups[own as usize].candidates[holder.index()]
+            own == NONE
+                || self.deadline[holder.index()] >= own && groups[own as usize].candidates[holder.index()]
         })
     }
 

@@ -67,6 +67,7 @@ impl<'a> Surroundings<'a> {
 
     fn run(&mut self, machine: usize, order: &[NodeId]) -> Slot {
         let machine = &mut self.machines[machine];
-        machine.run(order.iter().map(|node| self.first + node.index())) + machine.run(self.following.iter().copied())
+        machine.run(order.iter().map(|node| self.first + node.index()))
+            + machine.run(self.following.iter().copied())
     }
 }

@@ -18,7 +18,9 @@ pub struct Delays {
 impl Delays {
     pub fn new(graph: &Graph, surroundings: &Surroundings) -> Self {
         let mut first_successor = vec![0];
-        graph.nodes().for_each(|node| first_successor.push(first_successor[node.index()] + graph.successors(node).len()));
+        graph.nodes().for_each(|node| {
+            first_successor.push(first_successor[node.index()] + graph.successors(node).len())
+        });
         let mut next = first_successor.clone();
         let mut successors = vec![(0, 0); first_successor[graph.len()]];
         for (from, to, delay) in surroundings.program().delays(graph, surroundings.first) {
@@ -44,13 +46,18 @@ impl Delays {
         for &node in base.iter().rev() {
             let (index, step) = (node.index(), &steps[node.index()]);
             let successors = &self.successors[self.first_successor[index]..self.first_successor[index + 1]];
-            let mut tail = successors.iter().map(|&(to, delay)| tails[to as usize] + delay).fold(tails[index], Slot::max);
+            let mut tail = successors
+                .iter()
+                .map(|&(to, delay)| tails[to as usize] + delay)
+                .fold(tails[index], Slot::max);
             for (track, &later) in tracks.iter().zip(&group_tails) {
                 if track.group_of(node).is_some() {
                     tail = tail.max(later + step.issue);
                 }
             }
-            if units.is_some_and(|contention| step.kind == Kind::Matrix || contention == Contention::Busy) && step.busy > 0 {
+            if units.is_some_and(|contention| step.kind == Kind::Matrix || contention == Contention::Busy)
+                && step.busy > 0
+            {
                 let later = &mut unit_tails[step.kind as usize];
                 tail = tail.max(*later + step.busy - step.backlog);
                 *later = tail.max(*later + step.busy);

@@ -17,6 +17,7 @@ const MAX_WORK: u64 = 5_000_000_000;
 
 /// How the order that fills a region's groups is searched for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Solver {
     /// Searches and tightens the bound until the two meet or the [`Effort`] is spent.
     #[default]
@@ -27,6 +28,7 @@ pub enum Solver {
 
 /// The exact solver's budget. It counts work, not seconds, so results are the same on every machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Effort {
     /// Milliseconds for a typical loop.
     #[default]

@@ -20,11 +20,10 @@ pub struct Liveness {
 impl Liveness {
     pub fn new(function: &Function) -> Self {
         let blocks = &function.blocks;
-        let mut predecessors: IndexVec<BlockId, Vec<BlockId>> = blocks.iter().map(|_| Vec::new()).collect();
+        let predecessors = function.predecessors();
         let mut overwritten: IndexVec<BlockId, LanesById> = IndexVec::new();
         let mut wanted = Vec::new();
         for (block, body) in blocks.iter_enumerated() {
-            body.successors.iter().for_each(|&successor| predecessors[successor].push(block));
             let mut written = LanesById::default();
             for instruction in body.instructions.iter().filter(|instruction| !instruction.is_debug()) {
                 for (id, _, lanes) in reads(instruction) {
@@ -71,7 +70,8 @@ impl LiveSet {
 
     /// The live registers, by id.
     pub fn iter(&self) -> impl Iterator<Item = (VirtualId, Lanes)> + use<> {
-        let mut live: Vec<_> = self.lanes.iter().map(|(&id, &lanes)| (id, lanes)).filter(|live| live.1 != 0).collect();
+        let mut live: Vec<_> =
+            self.lanes.iter().map(|(&id, &lanes)| (id, lanes)).filter(|live| live.1 != 0).collect();
         live.sort_unstable();
         live.into_iter()
     }

@@ -5,7 +5,9 @@ use std::ops::Range;
 use super::{Region, enclose};
 use crate::Error;
 use crate::function::regions::takes_part;
-use crate::ir::{self, Function, Instruction, MemoryAccess, Operand, OperandFlags, Origin, Register, RegisterOperand};
+use crate::ir::{
+    self, Function, Instruction, MemoryAccess, Operand, OperandFlags, Origin, Register, RegisterOperand,
+};
 use crate::isa::{Bank, Lanes, Opcode};
 
 /// The widest register class has this many 32-bit words.
@@ -24,7 +26,11 @@ impl VirtualRegister {
     /// These 32-bit words of it: `words(2..4)` is MIR's `.sub2_sub3`.
     #[must_use]
     pub fn words(self, words: Range<u32>) -> Self {
-        Self { first: self.first.saturating_add(words.start), end: self.first.saturating_add(words.end), ..self }
+        Self {
+            first: self.first.saturating_add(words.start),
+            end: self.first.saturating_add(words.end),
+            ..self
+        }
     }
 
     fn lanes(self) -> Option<Lanes> {
@@ -133,7 +139,10 @@ impl RegionBuilder {
         let instructions: Vec<_> = self.instructions.iter().map(with_implicit_operands).collect();
         let name = |instruction: &Instruction| instruction.opcode.map_or("", Opcode::name).to_owned();
         if let Some(boundary) = instructions.iter().find(|instruction| instruction.is_boundary()) {
-            return Err(Error::new(format!("this {} ends a region: build each side on its own", name(boundary))));
+            return Err(Error::new(format!(
+                "this {} ends a region: build each side on its own",
+                name(boundary)
+            )));
         }
         let texts = instructions.iter().filter(|instruction| takes_part(instruction)).map(name).collect();
         let blocks = enclose(0, instructions, self.repeats, self.live_out.iter().copied());
@@ -164,7 +173,11 @@ impl RegionBuilder {
     fn operand(&mut self, part: VirtualRegister, mut flags: OperandFlags) -> Option<RegisterOperand> {
         let found = self.function.registers.get(part.id).zip(part.lanes());
         let Some((whole, lanes)) = found.filter(|(whole, lanes)| lanes & !whole.lanes == 0) else {
-            self.mistake.get_or_insert(format!("register {} has no words {:?}", part.id.index(), part.first..part.end));
+            self.mistake.get_or_insert(format!(
+                "register {} has no words {:?}",
+                part.id.index(),
+                part.first..part.end
+            ));
             return None;
         };
         flags.set(OperandFlags::SUBREGISTER, lanes != whole.lanes);
@@ -180,7 +193,10 @@ fn with_implicit_operands(instruction: &Instruction) -> Instruction {
     let writes = opcode.implicit_defs().iter().map(|register| (register, OperandFlags::DEF));
     let reads = opcode.implicit_uses().iter().map(|register| (register, OperandFlags::empty()));
     complete.operands.extend(writes.chain(reads).map(|(&register, flags)| {
-        Operand::Register(RegisterOperand { register: Register::Physical(register), flags: flags | OperandFlags::IMPLICIT })
+        Operand::Register(RegisterOperand {
+            register: Register::Physical(register),
+            flags: flags | OperandFlags::IMPLICIT,
+        })
     }));
     complete
 }

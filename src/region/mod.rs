@@ -40,9 +40,15 @@ impl Region {
         let module = Module::parse(mir)?;
         let mut regions = Vec::new();
         for (index, function) in module.functions.iter().enumerate() {
-            let text = |instruction: &Instruction| instruction.origin.map(|at| module.text_of(index, at).to_owned());
+            let text =
+                |instruction: &Instruction| instruction.origin.map(|at| module.text_of(index, at).to_owned());
             for alone in cut_out(function) {
-                let texts = alone.blocks[0].instructions.iter().filter(|one| takes_part(one)).filter_map(text).collect();
+                let texts = alone.blocks[0]
+                    .instructions
+                    .iter()
+                    .filter(|one| takes_part(one))
+                    .filter_map(text)
+                    .collect();
                 regions.push(Self { function: alone, texts });
             }
         }
@@ -73,7 +79,8 @@ impl Region {
 /// Each region of `function` as a function of its own.
 fn cut_out(function: &Function) -> Vec<Function> {
     let liveness = Liveness::new(function);
-    let loops: Vec<_> = traces(function).into_iter().filter(|trace| trace.is_loop).map(|trace| trace.blocks).collect();
+    let loops: Vec<_> =
+        traces(function).into_iter().filter(|trace| trace.is_loop).map(|trace| trace.blocks).collect();
     let shell = Function { blocks: Default::default(), ..function.clone() };
     let mut found = Vec::new();
     for (id, block) in function.blocks.iter_enumerated().rev() {
@@ -81,9 +88,16 @@ fn cut_out(function: &Function) -> Vec<Function> {
         let spans = spans(&block.instructions);
         let repeats = spans.len() == 1 && loops.iter().any(|blocks| blocks[..] == [id]);
         for span in spans.into_iter().rev() {
-            block.instructions[span.end..below].iter().rev().for_each(|instruction| live.step_back(instruction));
+            block.instructions[span.end..below]
+                .iter()
+                .rev()
+                .for_each(|instruction| live.step_back(instruction));
             below = span.end;
-            let outliving = live.iter().map(|(id, lanes)| Register::Virtual { id, bank: function.registers[id].bank, lanes });
+            let outliving = live.iter().map(|(id, lanes)| Register::Virtual {
+                id,
+                bank: function.registers[id].bank,
+                lanes,
+            });
             let blocks = enclose(block.number, block.instructions[span].to_vec(), repeats, outliving);
             found.push(Function { blocks, ..shell.clone() });
         }

@@ -108,7 +108,12 @@ fn slots(function: &Function, cpu: Cpu, order: &[usize]) -> Vec<Slot> {
         let groups = pipeline::assign(pipeline, &nodes);
         slots.extend(order.iter().filter_map(|&instruction| {
             let group = groups[instruction]?;
-            Some(Slot { sync_id: pipeline.sync_id, group, mask: pipeline.groups[group as usize].mask, instruction })
+            Some(Slot {
+                sync_id: pipeline.sync_id,
+                group,
+                mask: pipeline.groups[group as usize].mask,
+                instruction,
+            })
         }));
     }
     slots

@@ -23,7 +23,11 @@ impl Report {
         writeln!(out, "{} ({})", function.function, function.cpu)?;
         regions(out, &own)?;
         let before = own.iter().map(|region| region.before.registers.vgprs).max().unwrap_or(0);
-        write!(out, "  registers  {before} -> {} vector, {} scalar", function.registers.vgprs, function.registers.sgprs)?;
+        write!(
+            out,
+            "  registers  {before} -> {} vector, {} scalar",
+            function.registers.vgprs, function.registers.sgprs
+        )?;
         write!(out, "; waves {} -> {}", function.occupancy_before, function.occupancy)?;
         match function.relocated {
             0 => writeln!(out),
@@ -52,5 +56,9 @@ fn regions(out: &mut fmt::Formatter, regions: &[&RegionReport]) -> fmt::Result {
     let loops: Vec<_> = regions.iter().copied().filter(|region| region.in_loop).collect();
     let (timed, what) = if loops.is_empty() { (regions, "") } else { (&loops[..], " a loop trip") };
     let (before, after) = (sum(timed, |one| one.before.cycles), sum(timed, |one| one.after.cycles));
-    writeln!(out, "  cycles     {before} -> {after}{what} (modelled); floor {}", sum(timed, |one| one.cycles_bound))
+    writeln!(
+        out,
+        "  cycles     {before} -> {after}{what} (modelled); floor {}",
+        sum(timed, |one| one.cycles_bound)
+    )
 }

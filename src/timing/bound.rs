@@ -22,7 +22,10 @@ impl Program {
             let after = users().map(|node| tails[node] - own(node).busy - own(node).backlog).min()?;
             Some(before + work + after)
         };
-        [Kind::Matrix, Kind::Lds, Kind::Memory].into_iter().filter_map(unit).fold(issue.max(critical), Slot::max)
+        [Kind::Matrix, Kind::Lds, Kind::Memory]
+            .into_iter()
+            .filter_map(unit)
+            .fold(issue.max(critical), Slot::max)
     }
 
     /// For each node, the longest path up to its issue, and from its issue to the region's end.
@@ -45,7 +48,8 @@ impl Program {
         for node in graph.nodes() {
             let (to, row) = (node.index(), delays.len());
             let before = graph.predecessors(node);
-            delays.extend(before.iter().map(|from| (from.index(), to, self.steps[first + from.index()].issue)));
+            delays
+                .extend(before.iter().map(|from| (from.index(), to, self.steps[first + from.index()].issue)));
             for &input in self.inputs(first + to) {
                 let Some(from) = (input.from as usize).checked_sub(first) else { continue };
                 if let Ok(edge) = before.binary_search(&from.into()) {

@@ -91,7 +91,17 @@ impl<'a> Finder<'a> {
         let rules = Rules::new(cpu);
         let profiles = instructions.iter().map(|instruction| rules.profile(instruction)).collect();
         let (writers, slow_readers, in_flight) = Default::default();
-        Self { instructions, steps, parameters, rules, profiles, writers, slow_readers, in_flight, last_dma: None }
+        Self {
+            instructions,
+            steps,
+            parameters,
+            rules,
+            profiles,
+            writers,
+            slow_readers,
+            in_flight,
+            last_dma: None,
+        }
     }
 
     /// Appends the inputs of the next instruction.
@@ -112,7 +122,9 @@ impl<'a> Finder<'a> {
         }
         for (counter, allowed) in self.waits_of(instruction) {
             let in_flight = &self.in_flight[counter as usize];
-            sources.extend(in_flight[..in_flight.len().saturating_sub(allowed)].iter().map(|&from| (from, true)));
+            sources.extend(
+                in_flight[..in_flight.len().saturating_sub(allowed)].iter().map(|&from| (from, true)),
+            );
         }
         if instruction.opcode == Some(Opcode::ATOMIC_FENCE) {
             sources.extend(self.last_dma.map(|from| (from, true)));

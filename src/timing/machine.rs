@@ -77,8 +77,14 @@ pub struct Checkpoint<'a> {
 impl<'a> Machine<'a> {
     /// An idle machine.
     pub fn new(program: &'a Program, contention: Contention) -> Self {
-        let never =
-            Mark { issued: LONG_AGO, done: LONG_AGO, wait_states: LONG_AGO, valus: LONG_AGO, sequence: 0, counter: 0 };
+        let never = Mark {
+            issued: LONG_AGO,
+            done: LONG_AGO,
+            wait_states: LONG_AGO,
+            valus: LONG_AGO,
+            sequence: 0,
+            counter: 0,
+        };
         Self {
             program,
             contention,
@@ -133,8 +139,10 @@ impl<'a> Machine<'a> {
     /// When `step` would issue if it came next.
     #[inline]
     pub fn start(&self, step: &Step, needs: &Needs) -> Start {
-        let in_flight = || needs.sequences.iter().zip(&self.awaited).any(|(needed, awaited)| needed > awaited);
-        let wait = Slot::from(needs.counters != 0 && !step.is_wait && self.program.foresees_waits && in_flight());
+        let in_flight =
+            || needs.sequences.iter().zip(&self.awaited).any(|(needed, awaited)| needed > awaited);
+        let wait =
+            Slot::from(needs.counters != 0 && !step.is_wait && self.program.foresees_waits && in_flight());
         let valu_nops = (needs.valus - self.valus).max(0);
         let nops = (needs.wait_states - self.wait_states - wait - valu_nops).max(0);
         let time = (self.now + nops + valu_nops).max(needs.time) + wait;
@@ -159,9 +167,13 @@ impl<'a> Machine<'a> {
         let start = self.start(step, needs);
         self.now = start.time + step.issue;
         self.wait_states += start.wait + start.nops + start.valu_nops + step.wait_states;
-        self.valus += start.valu_nops + i32::from(matches!(step.kind, Kind::Valu | Kind::Packed | Kind::Matrix));
+        self.valus +=
+            start.valu_nops + i32::from(matches!(step.kind, Kind::Valu | Kind::Packed | Kind::Matrix));
         if needs.counters != 0 {
-            self.awaited.iter_mut().zip(needs.sequences).for_each(|(awaited, need)| *awaited = need.max(*awaited));
+            self.awaited
+                .iter_mut()
+                .zip(needs.sequences)
+                .for_each(|(awaited, need)| *awaited = need.max(*awaited));
         }
         let mut served = start.time;
         if step.kind == Kind::Matrix {
@@ -181,7 +193,8 @@ impl<'a> Machine<'a> {
             sequence = self.issued[counter];
         }
         let (wait_states, valus) = (self.wait_states, self.valus);
-        self.marks[index] = Mark { issued: start.time, done, wait_states, valus, sequence, counter: counter as u8 };
+        self.marks[index] =
+            Mark { issued: start.time, done, wait_states, valus, sequence, counter: counter as u8 };
         start
     }
 

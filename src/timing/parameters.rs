@@ -56,8 +56,9 @@ struct File {
     cpu: Vec<Parameters>,
 }
 
-static FILE: LazyLock<File> =
-    LazyLock::new(|| toml::from_str(include_str!("../../models/timing.toml")).expect("a test reads the model"));
+static FILE: LazyLock<File> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../models/timing.toml")).expect("a test reads the model")
+});
 
 impl Parameters {
     pub fn of(cpu: Cpu) -> &'static Self {
@@ -72,9 +73,11 @@ impl Parameters {
     }
 
     pub(super) fn shadow(&self, opcode: &str, passes: Slot) -> Shadow {
-        let fits = |row: &&ShadowRow| row.passes.is_none_or(|own| own == passes) && opcode.contains(&row.name);
+        let fits =
+            |row: &&ShadowRow| row.passes.is_none_or(|own| own == passes) && opcode.contains(&row.name);
         let mut shadow = Shadow::default();
-        for (slot, letter) in self.shadows.iter().find(fits).map_or("", |row| &row.slots).bytes().enumerate() {
+        for (slot, letter) in self.shadows.iter().find(fits).map_or("", |row| &row.slots).bytes().enumerate()
+        {
             let refused: &[Kind] = match letter {
                 b'0' => &[Kind::Scalar, Kind::Lds, Kind::Memory, Kind::Valu, Kind::Packed],
                 b's' => &[Kind::Lds, Kind::Memory, Kind::Valu, Kind::Packed],
@@ -95,7 +98,10 @@ mod tests {
     #[test]
     fn every_cpu_has_one_well_formed_row() {
         for cpu in Cpu::all() {
-            assert_eq!(FILE.cpu.iter().flat_map(|row| &row.names).filter(|name| *name == cpu.name()).count(), 1);
+            assert_eq!(
+                FILE.cpu.iter().flat_map(|row| &row.names).filter(|name| *name == cpu.name()).count(),
+                1
+            );
             for row in &Parameters::of(cpu).shadows {
                 assert!(row.slots.len() < 32 && row.slots.bytes().all(|letter| b"0sEVuI".contains(&letter)));
             }

@@ -51,7 +51,8 @@ impl Timeline {
         let issue = |&index: &usize| {
             let (step, needs, free) = (&program.steps[index], machine.needs(index), machine.now);
             let start = machine.start(step, &needs);
-            let stall = (start.time > free).then(|| (start.time - free, reason(&machine, index, &needs, start)));
+            let stall =
+                (start.time > free).then(|| (start.time - free, reason(&machine, index, &needs, start)));
             machine.issue(index, &needs);
             let done = machine.marks[index].done - origin;
             Issue { step: index, kind: step.kind, time: start.time - origin, done, stall }

@@ -34,7 +34,9 @@ pub fn counter_of(instruction: &Instruction, kind: Kind, cpu: Cpu) -> Option<Cou
         Kind::Scalar if opcode.is(OpcodeFlags::SMRD) => [Counter::Lds, Counter::Scalar][usize::from(split)],
         Kind::Memory if split && opcode.name().starts_with("TENSOR") => Counter::Tensor,
         Kind::Memory if split && opcode.name().contains("ASYNC") => Counter::Async,
-        Kind::Memory if split && opcode.def_count() == 0 && opcode.is(OpcodeFlags::MAY_STORE) => Counter::Store,
+        Kind::Memory if split && opcode.def_count() == 0 && opcode.is(OpcodeFlags::MAY_STORE) => {
+            Counter::Store
+        }
         Kind::Memory => Counter::Load,
         _ => return None,
     })

@@ -3,7 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::{Place, virtual_reads};
-use crate::ir::{BlockId, Function, Instruction, Operand, OperandFlags, Register, VirtualId, VirtualRegister};
+use crate::ir::{
+    BlockId, Function, Instruction, Operand, OperandFlags, Register, VirtualId, VirtualRegister,
+};
 
 #[derive(Default)]
 pub struct Edits {
@@ -47,8 +49,10 @@ impl Edits {
                 }
             }
         }
-        let removed: FxHashSet<Place> = self.moves.iter().filter(|one| !one.stays).map(|one| one.from).collect();
-        let lengthened: FxHashSet<_> = self.moves.iter().flat_map(|one| virtual_reads(one.from.of(function))).collect();
+        let removed: FxHashSet<Place> =
+            self.moves.iter().filter(|one| !one.stays).map(|one| one.from).collect();
+        let lengthened: FxHashSet<_> =
+            self.moves.iter().flat_map(|one| virtual_reads(one.from.of(function))).collect();
         for (block, body) in edited.blocks.iter_mut_enumerated() {
             for (index, instruction) in std::mem::take(&mut body.instructions).into_iter().enumerate() {
                 let place = Place { block, index };

@@ -33,7 +33,9 @@ impl Index {
         let mut writers: Places = function.registers.iter().map(|_| SmallVec::new()).collect();
         let mut readers = writers.clone();
         for (block, body) in function.blocks.iter_enumerated() {
-            for (index, instruction) in body.instructions.iter().enumerate().filter(|(_, one)| !one.is_debug()) {
+            for (index, instruction) in
+                body.instructions.iter().enumerate().filter(|(_, one)| !one.is_debug())
+            {
                 for operand in instruction.all_registers() {
                     let list = if operand.is_def() { &mut writers } else { &mut readers };
                     operand.register.virtual_id().inspect(|&id| list[id].push(Place { block, index }));
@@ -54,14 +56,16 @@ impl Index {
         if self.readers[id].iter().any(|reader| is_phi(reader.of(function))) {
             return None;
         }
-        let mut sites: Vec<Place> = self.readers[id].iter().copied().filter(|reader| reader.block != home).collect();
+        let mut sites: Vec<Place> =
+            self.readers[id].iter().copied().filter(|reader| reader.block != home).collect();
         sites.sort_unstable();
         sites.dedup_by_key(|site| site.block);
         for site in &mut sites {
             let above = &function.blocks[site.block].instructions[..site.index];
             let first_terminator = above.iter().position(|one| one.is(crate::isa::OpcodeFlags::TERMINATOR));
             let above = &above[..first_terminator.unwrap_or(above.len())];
-            site.index = above.iter().rposition(|one| one.is_boundary() || is_phi(one)).map_or(0, |last| last + 1);
+            site.index =
+                above.iter().rposition(|one| one.is_boundary() || is_phi(one)).map_or(0, |last| last + 1);
         }
         Some(sites).filter(|sites| !sites.is_empty())
     }
@@ -76,5 +80,8 @@ impl Index {
 }
 
 pub fn virtual_reads(instruction: &Instruction) -> impl Iterator<Item = VirtualId> {
-    instruction.all_registers().filter(|operand| !operand.is_def()).filter_map(|operand| operand.register.virtual_id())
+    instruction
+        .all_registers()
+        .filter(|operand| !operand.is_def())
+        .filter_map(|operand| operand.register.virtual_id())
 }

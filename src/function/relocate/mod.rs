@@ -35,7 +35,11 @@ pub fn propose(function: &Function, outline: &Outline, cpu: Cpu) -> Option<(Func
         cpu,
         limit,
         crowded: crowded.collect(),
-        in_loop: traces(function).into_iter().filter(|trace| trace.is_loop).flat_map(|trace| trace.blocks).collect(),
+        in_loop: traces(function)
+            .into_iter()
+            .filter(|trace| trace.is_loop)
+            .flat_map(|trace| trace.blocks)
+            .collect(),
         index: Index::new(function),
         paths: Paths::new(function),
         edits: Edits::default(),
@@ -82,7 +86,9 @@ impl Chooser<'_> {
         let instruction = from.of(self.function);
         let result = safety::sole_result(instruction, &self.index)?;
         let (saved, limit) = (self.size(result), self.limit);
-        let relieves = |crowded: &Crowded| crowded.holds(result) && (crowded.peak - saved).excess(limit) < crowded.peak.excess(limit);
+        let relieves = |crowded: &Crowded| {
+            crowded.holds(result) && (crowded.peak - saved).excess(limit) < crowded.peak.excess(limit)
+        };
         if !self.crowded.iter().any(relieves) {
             return None;
         }
@@ -100,7 +106,11 @@ impl Chooser<'_> {
             let newly_live = inputs.iter().filter(|&&input| !crowded.holds(input));
             newly_live.fold(Pressure::default(), |sum, &input| sum + self.size(input))
         };
-        let changes: Vec<_> = self.crowded.iter().map(|crowded| crowded.holds(result).then(|| added(crowded) - saved)).collect();
+        let changes: Vec<_> = self
+            .crowded
+            .iter()
+            .map(|crowded| crowded.holds(result).then(|| added(crowded) - saved))
+            .collect();
         if changes.iter().flatten().any(|change| change.weight() > 0)
             || !sites.iter().all(|&site| self.paths.allow(from, site, &self.index))
         {

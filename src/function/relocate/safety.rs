@@ -14,21 +14,27 @@ use crate::isa::{Bank, Opcode, OpcodeFlags, PhysicalRegister};
 
 /// The register that `instruction` alone writes, whole, if that is all that it does.
 pub fn sole_result(instruction: &Instruction, index: &Index) -> Option<VirtualId> {
-    let fixed = OpcodeFlags::CONVERGENT | OpcodeFlags::MAY_STORE | OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::DEBUG;
+    let fixed =
+        OpcodeFlags::CONVERGENT | OpcodeFlags::MAY_STORE | OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::DEBUG;
     let is_plain = instruction.bundled.is_empty() && instruction.inline_asm.is_none();
     if !is_plain || instruction.is(fixed) || instruction.opcode == Some(Opcode::PHI) {
         return None;
     }
-    let matters = |write: &RegisterOperand| write.register.virtual_id().is_some() || !write.flags.contains(OperandFlags::DEAD);
+    let matters = |write: &RegisterOperand| {
+        write.register.virtual_id().is_some() || !write.flags.contains(OperandFlags::DEAD)
+    };
     let mut writes = instruction.registers().filter(|operand| operand.is_def()).filter(matters);
     let (result, None) = (writes.next()?, writes.next()) else { return None };
     let id = result.register.virtual_id().filter(|_| !result.flags.contains(OperandFlags::SUBREGISTER))?;
     // An argument's register is live only at the entry.
     let is_ambient = |read: PhysicalRegister| {
-        read.is_constant() || [PhysicalRegister::EXEC, PhysicalRegister::MODE].iter().any(|own| own.overlaps(read))
+        read.is_constant()
+            || [PhysicalRegister::EXEC, PhysicalRegister::MODE].iter().any(|own| own.overlaps(read))
     };
-    let stands_alone = physical(instruction, false).all(is_ambient) && virtual_reads(instruction).all(|read| read != id);
-    (stands_alone && index.writers[id].len() == 1 && !instruction.is_ordered() && !instruction.is_boundary()).then_some(id)
+    let stands_alone =
+        physical(instruction, false).all(is_ambient) && virtual_reads(instruction).all(|read| read != id);
+    (stands_alone && index.writers[id].len() == 1 && !instruction.is_ordered() && !instruction.is_boundary())
+        .then_some(id)
 }
 
 /// What lies between blocks.
@@ -42,7 +48,9 @@ pub struct Paths<'a> {
 
 impl<'a> Paths<'a> {
     pub fn new(function: &'a Function) -> Self {
-        let can_hold = |one: &Instruction| one.is_boundary() || one.is_ordered() || one.may_store() || changes_state(one);
+        let can_hold = |one: &Instruction| {
+            one.is_boundary() || one.is_ordered() || one.may_store() || changes_state(one)
+        };
         let obstacles = function.blocks.iter().map(|block| {
             (0..block.instructions.len()).filter(|&index| can_hold(&block.instructions[index])).collect()
         });
@@ -54,7 +62,8 @@ impl<'a> Paths<'a> {
     pub fn allow(&mut self, from: Place, to: Place, index: &Index) -> bool {
         let (function, predecessors) = (self.function, &self.predecessors);
         let between = self.between.entry((from.block, to.block));
-        let Some(between) = between.or_insert_with(|| blocks_between(predecessors, from.block, to.block)) else {
+        let Some(between) = between.or_insert_with(|| blocks_between(predecessors, from.block, to.block))
+        else {
             return false;
         };
         let is_passed = |place: &Place| {
@@ -64,7 +73,8 @@ impl<'a> Paths<'a> {
         };
         let moved = from.of(function);
         let blocks = between.ones().map(BlockId::from_usize).chain([from.block, to.block]);
-        let obstacles = blocks.flat_map(|block| self.obstacles[block].iter().map(move |&index| Place { block, index }));
+        let obstacles =
+            blocks.flat_map(|block| self.obstacles[block].iter().map(move |&index| Place { block, index }));
         !virtual_reads(moved).any(|input| index.writers[input].iter().any(is_passed))
             && obstacles.filter(is_passed).all(|other| may_pass(moved, other.of(function)))
             && physical(moved, true).all(|clobbered| is_dead_at(function, to, clobbered))
@@ -73,7 +83,8 @@ impl<'a> Paths<'a> {
 
 fn may_pass(moved: &Instruction, other: &Instruction) -> bool {
     // A copy into a vector register depends on EXEC without naming it.
-    let is_masked = moved.registers().any(|operand| !matches!(operand.register.bank(), Bank::Sgpr | Bank::Special));
+    let is_masked =
+        moved.registers().any(|operand| !matches!(operand.register.bank(), Bank::Sgpr | Bank::Special));
     let mut state = physical(moved, false).chain(is_masked.then_some(PhysicalRegister::EXEC));
     let is_opaque = other.is(OpcodeFlags::CALL) || other.members().any(|member| member.opcode.is_none());
     let can_be_seen = moved.is(OpcodeFlags::MAY_LOAD | OpcodeFlags::FP_EXCEPTION);
@@ -108,14 +119,20 @@ fn is_dead_at(function: &Function, at: Place, register: PhysicalRegister) -> boo
 
 /// The blocks that can run whole between leaving `from` and entering `to`; `None` if `to` can be reached
 /// without `from`.
-fn blocks_between(predecessors: &IndexVec<BlockId, Vec<BlockId>>, from: BlockId, to: BlockId) -> Option<FixedBitSet> {
+fn blocks_between(
+    predecessors: &IndexVec<BlockId, Vec<BlockId>>,
+    from: BlockId,
+    to: BlockId,
+) -> Option<FixedBitSet> {
     let mut between = FixedBitSet::with_capacity(predecessors.len());
     let mut pending = vec![to];
     while let Some(block) = pending.pop() {
         if block.index() == 0 || predecessors[block].is_empty() {
             return None;
         }
-        pending.extend(predecessors[block].iter().filter(|&&earlier| earlier != from && !between.put(earlier.index())));
+        pending.extend(
+            predecessors[block].iter().filter(|&&earlier| earlier != from && !between.put(earlier.index())),
+        );
     }
     Some(between)
 }
