@@ -3,6 +3,8 @@
 mod barriers;
 mod build;
 mod dag;
+#[cfg(test)]
+mod llvm_tests;
 mod memory;
 mod registers;
 

@@ -6,9 +6,8 @@
 use std::sync::Arc;
 
 use index_vec::IndexVec;
-use smallvec::SmallVec;
 
-use super::{AddressSpace, Instruction, MemoryAccess, MemoryFlags, Place};
+use super::{AddressSpace, Instruction, MemoryAccess, MemoryFlags, Place, Pointer};
 
 index_vec::define_index_type! {
     /// A pointer in [`AliasFacts`].
@@ -22,37 +21,6 @@ index_vec::define_index_type! {
 
 /// LLVM gives up on two instructions that have more pairs of memory operands than this.
 const MOST_PAIRS: usize = 16;
-
-/// What a pointer was derived from, when offsets and casts are taken away.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Root {
-    /// A global variable.
-    Global,
-    /// An `alloca` or a `noalias` argument.
-    Local,
-    /// Any other argument.
-    Argument,
-    /// Anything else, which may point into any object.
-    Unknown,
-}
-
-/// A pointer of the IR, as `base + sum of (variable * scale) + offset`. Values are named by numbers.
-#[derive(Clone, Debug)]
-pub(crate) struct Pointer {
-    /// The address space of its type, which a memory operand need not share.
-    pub address_space: AddressSpace,
-    /// The value that it was derived from.
-    pub object: u32,
-    pub root: Root,
-    /// Every object that it may point into, through phis and selects. Empty unless all are distinct objects.
-    pub objects: SmallVec<[u32; 2]>,
-    pub base: u32,
-    /// Variables and their scales.
-    pub terms: SmallVec<[(u32, i64); 2]>,
-    pub offset: i64,
-    /// The width of its offsets, at which they wrap.
-    pub bits: u32,
-}
 
 /// An alias scope. Both fields are metadata numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -129,7 +97,7 @@ impl AliasFacts {
                 };
                 first.address_space.is_apart_from(second.address_space)
                     || self.tags_apart(a.tags, b.tags)
-                    || pointers_apart(first, a, second, b)
+                    || first.is_apart(a, second, b)
             }
             _ => false,
         }
@@ -184,40 +152,4 @@ fn types_apart(a: &TypeTag, b: &TypeTag) -> bool {
         Some(offset != inner_offset && inner_type != outer.ancestors[0] && inner_type != inner.ancestors[0])
     };
     verdict(a, b).or_else(|| verdict(b, a)).unwrap_or(true)
-}
-
-fn pointers_apart(a: &Pointer, first: &MemoryAccess, b: &Pointer, second: &MemoryAccess) -> bool {
-    if a.object != b.object {
-        return matches!(
-            (a.root, b.root),
-            (Root::Global | Root::Local, Root::Global | Root::Local)
-                | (Root::Local, Root::Argument)
-                | (Root::Argument, Root::Local)
-        );
-    }
-    let (Some(a_size), Some(b_size)) = (first.size, second.size) else { return false };
-    if a.base != b.base || a.bits != b.bits {
-        return false;
-    }
-    // The two addresses differ by their offsets, modulo a power of two that divides every other term.
-    let period = 1_i128 << unshared_scales(a, b).trailing_zeros().min(a.bits);
-    let fit = |a_start: i128, a_size: i128, b_start: i128, b_size: i128| {
-        let distance = (b_start - a_start).rem_euclid(period);
-        a_size <= distance && b_size <= period - distance
-    };
-    let (a_start, b_start) = (i128::from(a.offset), i128::from(b.offset));
-    let (a_more, b_more) = (i128::from(first.offset), i128::from(second.offset));
-    let (a_size, b_size) = (i128::from(a_size), i128::from(b_size));
-    // LLVM does not move a pointer by its operand's offset, but widens the access that lies further on.
-    let least = a_more.min(b_more);
-    fit(a_start, a_size + a_more - least, b_start, b_size + b_more - least)
-}
-
-/// The bitwise or of the scales of the variables in `a - b`.
-fn unshared_scales(a: &Pointer, b: &Pointer) -> i64 {
-    let scale = |pointer: &Pointer, variable| {
-        pointer.terms.iter().find(|term| term.0 == variable).map_or(0, |term| term.1)
-    };
-    let variables = a.terms.iter().chain(&b.terms).map(|term| term.0);
-    variables.fold(0, |scales, variable| scales | scale(a, variable).wrapping_sub(scale(b, variable)))
 }

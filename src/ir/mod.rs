@@ -7,10 +7,12 @@ mod function;
 mod instruction;
 mod memory;
 mod operand;
+mod pointer;
 mod properties;
 
 pub use alias::{AliasFacts, PointerId, TagsId};
-pub(crate) use alias::{Pointer, Root, Scope, Tags, TypeTag};
+pub(crate) use alias::{Scope, Tags, TypeTag};
+pub(crate) use pointer::{Extension, Linear, Pointer, Root, Term, sign_extend};
 pub use function::{Attributes, Block, BlockId, Function, VirtualRegister};
 pub use instruction::{InlineAsm, Instruction, Origin, SourceLocation};
 pub(crate) use memory::Footprint;

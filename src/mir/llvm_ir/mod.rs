@@ -3,6 +3,7 @@
 
 mod attributes;
 mod debug;
+mod integers;
 mod pointers;
 mod tags;
 mod types;

@@ -6,25 +6,16 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::tags::{TagNodes, TagReader};
-use super::values::{Index, Operation, Operator, ValueId, Values};
-use super::{Metadata, pointer_bits};
+use super::values::{Index, Operation, ValueId, Values};
+use super::{Metadata, integers, pointer_bits};
 use crate::ir::{AddressSpace, AliasFacts, Pointer, PointerId, Root, TagsId};
 
 /// LLVM's `MaxLookupSearchDepth`.
 const POINTER_STEPS: usize = 10;
-/// The depth of LLVM's `GetLinearExpression`.
-const INTEGER_STEPS: usize = 6;
 /// How many values the search through phis and selects may visit.
 const MOST_MERGED: usize = 32;
 /// An address with more variables than this is left whole.
 const MOST_TERMS: usize = 16;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Extension {
-    Zero,
-    Sign,
-    None,
-}
 
 /// What is known so far about one function's memory operands.
 pub(in crate::mir) struct Analysis<'r, 'a> {
@@ -81,7 +72,7 @@ fn describe(values: &mut Values, value: ValueId) -> Pointer {
         root: if let Operation::Root(root) = operation { root } else { Root::Unknown },
         objects: distinct_objects(values, object, operation).unwrap_or_default(),
         base: value,
-        terms: SmallVec::new(),
+        terms: Vec::new(),
         offset: 0,
         bits: pointer_bits(address_space),
     };
@@ -151,40 +142,11 @@ fn has_offsets_of(space: AddressSpace, bits: u32) -> bool {
     space.0 <= 6 && pointer_bits(space) == bits
 }
 
-/// Adds an index to the pointer, as `variable * scale + constant`.
-fn add_index(values: &mut Values, pointer: &mut Pointer, Index { mut value, bits, mut scale }: Index) {
-    let mut extension = if bits < pointer.bits { Extension::Sign } else { Extension::None };
-    for _ in 0..if bits <= pointer.bits { INTEGER_STEPS } else { 0 } {
-        match values.definition(value).operation {
-            Operation::Extend { value: narrow, is_signed } if extension == Extension::None => {
-                (value, extension) = (narrow, if is_signed { Extension::Sign } else { Extension::Zero });
-            }
-            // An extension can be moved inside only arithmetic that does not wrap.
-            Operation::Arithmetic { operator, left, right, bits, never_wraps }
-                if never_wraps.get(extension as usize).is_none_or(|&holds| holds) =>
-            {
-                let right = if extension == Extension::Zero {
-                    right & (u64::MAX >> (64 - bits)).cast_signed()
-                } else {
-                    right
-                };
-                match operator {
-                    Operator::Add => pointer.offset = pointer.offset.wrapping_add(right.wrapping_mul(scale)),
-                    Operator::Subtract => {
-                        pointer.offset = pointer.offset.wrapping_sub(right.wrapping_mul(scale))
-                    }
-                    Operator::Multiply => scale = scale.wrapping_mul(right),
-                    Operator::ShiftLeft if (0..i64::from(bits)).contains(&right) => scale <<= right,
-                    Operator::ShiftLeft => break,
-                }
-                value = left;
-            }
-            _ => break,
-        }
-    }
-    let variable = value * 3 + extension as u32;
-    match pointer.terms.iter_mut().find(|term| term.0 == variable) {
-        Some(term) => term.1 = term.1.wrapping_add(scale),
-        None => pointer.terms.push((variable, scale)),
+fn add_index(values: &mut Values, pointer: &mut Pointer, index: Index) {
+    let (term, offset) = integers::term(values, index, pointer.bits);
+    pointer.offset = pointer.offset.wrapping_add(offset);
+    match pointer.terms.iter_mut().find(|own| own.has_variable_of(&term)) {
+        Some(own) => own.scale = own.scale.wrapping_add(term.scale),
+        None => pointer.terms.push(term),
     }
 }

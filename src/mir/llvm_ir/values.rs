@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::types::{Parts, Types, address_space, pointer_type};
 use super::{IrDocument, Name, name_of};
-use crate::ir::{AddressSpace, Root};
+use crate::ir::{AddressSpace, Root, sign_extend};
 use crate::mir::cursor::{Cursor, Line, split_commas};
 
 pub(super) type ValueId = u32;
@@ -32,6 +32,16 @@ pub(super) enum Operator {
     Subtract,
     Multiply,
     ShiftLeft,
+    ShiftRight,
+    And,
+    Or,
+    Xor,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Integer {
+    Constant(i64),
+    Value(ValueId),
 }
 
 #[derive(Clone)]
@@ -46,10 +56,14 @@ pub(super) enum Operation {
     Cast(ValueId),
     /// `phi` or `select`.
     Merge(Rc<[ValueId]>),
-    /// Integer arithmetic with a constant, and whether it cannot wrap, unsigned and signed.
-    Arithmetic { operator: Operator, left: ValueId, right: i64, bits: u32, never_wraps: [bool; 2] },
-    /// `zext` or `sext`.
-    Extend { value: ValueId, is_signed: bool },
+    /// Integer arithmetic, and whether it cannot wrap, unsigned and signed.
+    Arithmetic { operator: Operator, left: ValueId, right: Integer, never_wraps: [bool; 2] },
+    /// `zext` or `sext`, of a value with so many bits.
+    Extend { value: ValueId, bits: u32, is_signed: bool },
+    /// `select` between integers.
+    Either([Integer; 2]),
+    /// A call whose result is an integer from 0 to this.
+    AtMost(u64),
 }
 
 #[derive(Clone)]
@@ -77,6 +91,8 @@ pub(super) struct Values<'r, 'a> {
     constants: FxHashMap<&'a str, ValueId>,
     sources: Vec<Source<'a>>,
     definitions: FxHashMap<ValueId, Definition>,
+    /// The bits that may be set in a value, as far as a search that has come so deep can tell.
+    pub possible_ones: FxHashMap<(ValueId, u32), u64>,
     /// Whether the numbers in the text leave no gap, so that `%ir.7` is the text's `%7`.
     has_true_numbers: bool,
 }
@@ -92,6 +108,7 @@ impl<'r, 'a> Values<'r, 'a> {
             constants: FxHashMap::default(),
             sources: Vec::new(),
             definitions: FxHashMap::default(),
+            possible_ones: FxHashMap::default(),
             has_true_numbers: true,
         };
         document.functions.get(function).and_then(|text| values.index(text));
@@ -219,7 +236,7 @@ impl<'r, 'a> Values<'r, 'a> {
                 "nuw" => never_wraps[0] = true,
                 "nsw" => never_wraps[1] = true,
                 "disjoint" => never_wraps = [true; 2],
-                "inbounds" | "nusw" | "nneg" => {}
+                "inbounds" | "nusw" | "nneg" | "exact" => {}
                 _ => break,
             }
             cursor = after;
@@ -230,14 +247,17 @@ impl<'r, 'a> Values<'r, 'a> {
         let mut arithmetic = |operator| self.arithmetic(operator, operands, never_wraps).map(integer);
         match opcode {
             "add" => arithmetic(Operator::Add),
-            "or" if never_wraps[0] => arithmetic(Operator::Add),
+            "or" => arithmetic(Operator::Or),
+            "and" => arithmetic(Operator::And),
+            "xor" => arithmetic(Operator::Xor),
+            "lshr" => arithmetic(Operator::ShiftRight),
             "sub" => arithmetic(Operator::Subtract),
             "mul" => arithmetic(Operator::Multiply),
             "shl" => arithmetic(Operator::ShiftLeft),
-            "zext" | "sext" => Some(integer(Operation::Extend {
-                value: self.integer(operands)?.0,
-                is_signed: opcode == "sext",
-            })),
+            "zext" | "sext" => {
+                let (value, bits) = self.integer(operands)?;
+                Some(integer(Operation::Extend { value, bits, is_signed: opcode == "sext" }))
+            }
             "getelementptr" => self.element_pointer(operands),
             "addrspacecast" | "bitcast" => {
                 let (from, to) = operands.rsplit_once(" to ")?;
@@ -247,6 +267,9 @@ impl<'r, 'a> Values<'r, 'a> {
                 })
             }
             "phi" => self.phi(operands),
+            "select" if let Some(choices) = self.integer_choices(operands) => {
+                Some(integer(Operation::Either(choices)))
+            }
             "select" => {
                 let mut choices = split_commas(operands).skip(1).map(|choice| self.typed_pointer(choice));
                 let ((first, space), (second, _)) = (choices.next()??, choices.next()??);
@@ -259,7 +282,9 @@ impl<'r, 'a> Values<'r, 'a> {
                     space: address_space(&mut Cursor::over(written?))?,
                 })
             }
-            "call" | "tail" => self.buffer_descriptor(operands),
+            "call" | "tail" => upper_bound(operands)
+                .map(|most| integer(Operation::AtMost(most)))
+                .or_else(|| self.buffer_descriptor(operands)),
             _ => None,
         }
     }
@@ -278,8 +303,21 @@ impl<'r, 'a> Values<'r, 'a> {
     ) -> Option<Operation> {
         let mut operands = split_commas(operands);
         let (left, bits) = self.integer(operands.next()?)?;
-        let right = sign_extend(operands.next()?.parse().ok()?, bits);
-        Some(Operation::Arithmetic { operator, left, right, bits, never_wraps })
+        let right = self.integer_operand(operands.next()?, bits)?;
+        Some(Operation::Arithmetic { operator, left, right, never_wraps })
+    }
+
+    fn integer_operand(&mut self, text: &'a str, bits: u32) -> Option<Integer> {
+        if text.starts_with('%') {
+            return self.value(text, text).map(Integer::Value);
+        }
+        Some(Integer::Constant(sign_extend(text.parse().ok()?, bits)))
+    }
+
+    fn integer_choices(&mut self, operands: &'a str) -> Option<[Integer; 2]> {
+        let mut choices = split_commas(operands).skip(1).map(integer_type);
+        let ((bits, first), (_, second)) = (choices.next()??, choices.next()??);
+        Some([self.integer_operand(first, bits)?, self.integer_operand(second, bits)?])
     }
 
     fn element_pointer(&mut self, operands: &'a str) -> Option<Definition> {
@@ -369,8 +407,11 @@ fn integer_type(typed: &str) -> Option<(u32, &str)> {
     Some((bits as u32, cursor.skip_blanks().rest()))
 }
 
-fn sign_extend(value: i64, bits: u32) -> i64 {
-    value << (64 - bits) >> (64 - bits)
+/// The 1023 of `call range(i32 0, 1024) i32 @f()`.
+fn upper_bound(call: &str) -> Option<u64> {
+    let (least, end) = call.split_once('@')?.0.split_once("range(")?.1.split_once(')')?.0.split_once(',')?;
+    let (least, end): (u64, u64) = (integer_type(least)?.1.parse().ok()?, end.trim_ascii().parse().ok()?);
+    (least < end).then(|| end - 1)
 }
 
 /// The address space of a global variable. An alias has none, since it is no object of its own.
