@@ -28,22 +28,7 @@ pub struct Input {
 impl Input {
     /// `-` is standard input.
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let (name, source): (_, Box<dyn Read>) = match path.to_str() {
-            Some("-") => (Path::new("<stdin>"), Box::new(io::stdin())),
-            _ => (path, Box::new(File::open(path).map_err(|error| Failure::about(path, error))?)),
-        };
-        let size = fs::metadata(path).map_or(0, |metadata| metadata.len().min(MAX_INPUT_BYTES));
-        let mut bytes = Vec::with_capacity(size as usize + 1);
-        source
-            .take(MAX_INPUT_BYTES + 1)
-            .read_to_end(&mut bytes)
-            .map_err(|error| Failure::about(name, error))?;
-        if bytes.len() as u64 > MAX_INPUT_BYTES {
-            return Err(Failure::about(
-                name,
-                format!("larger than the limit of {} MB", MAX_INPUT_BYTES >> 20),
-            ));
-        }
+        let (name, bytes) = read_bytes(path)?;
         let text = String::from_utf8(bytes).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
             let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
@@ -62,6 +47,27 @@ impl Input {
             tell(format_args!("{}: warning: {}\n", place(&self.name, warning.line, None), warning.message));
         }
     }
+}
+
+/// A file's name for messages, and its bytes. `-` is standard input.
+pub fn read_bytes(path: &Path) -> Result<(&Path, Vec<u8>), Failure> {
+    let (name, source): (_, Box<dyn Read>) = match path.to_str() {
+        Some("-") => (Path::new("<stdin>"), Box::new(io::stdin())),
+        _ => (path, Box::new(File::open(path).map_err(|error| Failure::about(path, error))?)),
+    };
+    let size = fs::metadata(path).map_or(0, |metadata| metadata.len().min(MAX_INPUT_BYTES));
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    source
+        .take(MAX_INPUT_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| Failure::about(name, error))?;
+    if bytes.len() as u64 > MAX_INPUT_BYTES {
+        return Err(Failure::about(
+            name,
+            format!("larger than the limit of {} MB", MAX_INPUT_BYTES >> 20),
+        ));
+    }
+    Ok((name, bytes))
 }
 
 fn place(name: &Path, line: Option<u32>, column: Option<u32>) -> String {

@@ -1,5 +1,6 @@
 //! Arguments, files, messages and exit codes. All the work is the library's.
 
+mod compile;
 mod files;
 mod hazards;
 mod options;
@@ -25,6 +26,8 @@ enum Command {
     Schedule(schedule::Args),
     /// Add the wait states that the hardware needs, or check that they are there
     Hazards(hazards::Args),
+    /// Compile LLVM IR through your llc, with wavesched as its scheduler
+    Compile(compile::Args),
 }
 
 /// How a command that ran to its end came out.
@@ -39,6 +42,7 @@ pub fn run() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Schedule(args) => schedule::run(&args),
         Command::Hazards(args) => hazards::run(&args),
+        Command::Compile(args) => compile::run(&args),
     };
     match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,

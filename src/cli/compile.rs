@@ -1,0 +1,85 @@
+//! `wavesched compile`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use wavesched::driver::{self, Compiled, Emit, Toolchain};
+use wavesched::report::Report;
+
+use super::Outcome;
+use super::files::{self, Failure};
+use super::options::SchedulingArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// LLVM IR for an AMD GPU, as text or bitcode; - is standard input
+    file: PathBuf,
+    #[command(flatten)]
+    scheduling: SchedulingArgs,
+    /// Where the code goes [default: standard output]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// What to write [default: obj if OUT ends in .o, else asm]
+    #[arg(long, value_enum)]
+    emit: Option<Emit>,
+    /// The llc to run [default: the first of llc-22, llc-19 and llc on the PATH]
+    #[arg(long, value_name = "PROGRAM")]
+    llc: Option<PathBuf>,
+    /// Write the figures of every region as JSON
+    #[arg(long, value_name = "OUT.json")]
+    report: Option<PathBuf>,
+    /// Keep the MIR of each step, and both compiles' assembly, in this folder
+    #[arg(long, value_name = "DIR")]
+    save_temps: Option<PathBuf>,
+    /// Flags for every run of llc
+    #[arg(last = true, value_name = "LLC_FLAGS")]
+    llc_flags: Vec<String>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    let (name, module) = files::read_bytes(&args.file)?;
+    let names_object =
+        args.output.as_ref().is_some_and(|path| path.extension().is_some_and(|end| end == "o"));
+    let emit = args.emit.unwrap_or(if names_object { Emit::Obj } else { Emit::Asm });
+    let toolchain =
+        Toolchain { llc: args.llc.clone(), flags: args.llc_flags.clone(), cpu: args.scheduling.cpu, emit };
+    let compiled = driver::compile(&module, &toolchain, &args.scheduling.options());
+    let compiled = compiled.map_err(|error| Failure::about(name, naming(name, &error.to_string())))?;
+    if let Some(folder) = &args.save_temps {
+        fs::create_dir_all(folder).map_err(|error| Failure::about(folder, error))?;
+        for (stage, text) in &compiled.stages {
+            files::write(Some(&folder.join(stage)), text.as_bytes())?;
+        }
+    }
+    if let Some(path) = &args.report {
+        files::write(Some(path), compiled.report.to_json().as_bytes())?;
+    }
+    files::write(args.output.as_deref(), &compiled.output)?;
+    tell(name, &compiled);
+    Ok(Outcome::Done)
+}
+
+/// llc reads from a pipe, so it does not know the file's name.
+fn naming(name: &Path, messages: &str) -> String {
+    messages.replace("<stdin>", &name.to_string_lossy())
+}
+
+fn tell(name: &Path, compiled: &Compiled) {
+    files::tell(naming(name, &compiled.llc_messages));
+    let warnings = compiled.report.warnings.iter().map(|warning| warning.message.clone());
+    for warning in warnings.chain(compiled.fallbacks.iter().map(ToString::to_string)) {
+        files::tell(format_args!("{}: warning: {warning}\n", name.display()));
+    }
+    files::tell(&compiled.report);
+    if let Some((before, after)) = loop_cycles(&compiled.allocated) {
+        files::tell(format_args!(
+            "after register allocation: {before} -> {after} cycles a loop trip (modelled)\n"
+        ));
+    }
+}
+
+fn loop_cycles(report: &Report) -> Option<(u64, u64)> {
+    let loops = report.regions.iter().filter(|region| region.in_loop);
+    let cycles = loops.map(|region| (u64::from(region.before.cycles), u64::from(region.after.cycles)));
+    cycles.reduce(|sum, one| (sum.0 + one.0, sum.1 + one.1))
+}

@@ -1,0 +1,65 @@
+//! Edits to MIR that llc prints but cannot read. None of them can make the code wrong.
+
+/// What every reading needs.
+pub fn readable(mir: &str) -> String {
+    let mut repaired = String::with_capacity(mir.len());
+    for line in mir.split_inclusive('\n') {
+        if !names_dead_slot(line) {
+            push_with_whole_vcc(&mut repaired, line);
+        }
+    }
+    repaired
+}
+
+/// Frame lowering leaves the index of the scavenger's slot behind, even if it removed the slot. No later pass
+/// asks for it.
+fn names_dead_slot(line: &str) -> bool {
+    line.starts_with("  scavengeFI:")
+}
+
+/// On wave32 LLVM narrows an opcode's own implicit `$vcc` to `$vcc_lo`, but its parser wants the table's spelling.
+/// Only opcodes that have the operand in the table are changed, and they then name more than they touch.
+fn push_with_whole_vcc(out: &mut String, line: &str) {
+    let is_machine_opcode = |word: &str| word.starts_with("V_") || word.starts_with("S_CBRANCH_VCC");
+    if !line.contains("$vcc_lo") || !line.split(' ').any(is_machine_opcode) {
+        return out.push_str(line);
+    }
+    for operand in line.split_inclusive(',') {
+        match operand.split_once("$vcc_lo") {
+            Some((flags, rest)) if flags.contains("implicit") => out.extend([flags, "$vcc", rest]),
+            _ => out.push_str(operand),
+        }
+    }
+}
+
+/// Drops the `mmra` marks that confine a fence to one address space, if there are any. It then orders all of them.
+pub fn without_mmra(mir: &str) -> Option<String> {
+    let mut repaired = String::with_capacity(mir.len());
+    for line in mir.split_inclusive('\n') {
+        match line.split_once(" mmra !") {
+            Some((code, mark)) => {
+                let rest = mark.trim_start_matches(|character: char| character.is_ascii_digit());
+                // An instruction with no operands has no comma before the mark, so the one after it goes.
+                repaired.extend(
+                    code.strip_suffix(',').map_or([code, rest.trim_start_matches(',')], |code| [code, rest]),
+                );
+            }
+            None => repaired.push_str(line),
+        }
+    }
+    (repaired.len() < mir.len()).then_some(repaired)
+}
+
+/// `base` with the named functions of `other`. Both come from the same IR, so they refer to it alike.
+pub fn with_functions_of(base: &str, other: &str, names: &[&str]) -> Option<String> {
+    const START: &str = "\n---\nname:";
+    let name_of = |document: &str| document.lines().next().unwrap_or("").trim().trim_matches('\'').to_owned();
+    let (ours, theirs): (Vec<_>, Vec<_>) = (base.split(START).collect(), other.split(START).collect());
+    if ours.len() != theirs.len() || ours[0] != theirs[0] {
+        return None;
+    }
+    let is_named = |document: &str| names.contains(&name_of(document).as_str());
+    let documents: Vec<_> =
+        ours.iter().zip(theirs).map(|(&own, other)| if is_named(own) { other } else { own }).collect();
+    (ours.iter().filter(|document| is_named(document)).count() == names.len()).then(|| documents.join(START))
+}

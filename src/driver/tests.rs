@@ -1,0 +1,155 @@
+use super::assembly::Assembly;
+use super::{Toolchain, fence, repair, setup, verdict};
+
+fn words(line: &str) -> Vec<String> {
+    line.split_whitespace().map(String::from).collect()
+}
+
+fn flags(ir: &str, cpu: Option<&str>, given: &str) -> Result<String, String> {
+    let toolchain =
+        Toolchain { cpu: cpu.map(|cpu| cpu.parse().unwrap()), flags: words(given), ..Toolchain::default() };
+    setup::complete_flags(ir, &toolchain).map(|(flags, _)| flags.join(" "))
+}
+
+const HEADER: &str = "target triple = \"amdgcn-amd-amdhsa\"\nattributes #0 = { \"target-cpu\"=\"gfx942\" }\n";
+
+#[test]
+fn flags_are_completed_from_the_module() {
+    assert_eq!(flags(HEADER, None, "").unwrap(), "-mcpu=gfx942 -O3");
+    assert_eq!(flags(HEADER, Some("gfx942:xnack-"), "-O2").unwrap(), "-O2 -mcpu=gfx942 -mattr=-xnack");
+    assert_eq!(flags("", None, "--mcpu gfx90a").unwrap(), "--mcpu gfx90a -mtriple=amdgcn-amd-amdhsa -O3");
+}
+
+#[test]
+fn a_wrong_target_is_refused() {
+    assert!(flags("", None, "").unwrap_err().contains("--cpu"));
+    assert!(flags(HEADER, Some("gfx950"), "").unwrap_err().contains("both gfx950 and gfx942"));
+    assert!(
+        flags("target triple = \"x86_64-linux\"", Some("gfx942"), "").unwrap_err().contains("x86_64-linux")
+    );
+}
+
+#[test]
+fn only_flags_that_break_the_steps_are_refused() {
+    for flag in ["-o out.s", "--stop-after=greedy", "-filetype obj", "-O0", "-enable-new-pm"] {
+        assert!(setup::check_flags(&words(flag)).is_err(), "{flag}");
+    }
+    assert_eq!(
+        setup::check_flags(&words("-O2 -optimize-regalloc -xcore-max-threads=1 -verify-machineinstrs")),
+        Ok(())
+    );
+}
+
+const LOAD: &str = "  %9:vgpr_32 = DS_READ_B32 %8:vgpr_32, 0, 0 :: (load (s32) from %ir.p, addrspace 3)\n";
+const FENCE: &str = "  ATOMIC_FENCE 5, 2\n";
+
+/// Blocks 0, 1 and 3 lie on a path, with block 2 beside it.
+fn dump(side: &str, blocks: [&str; 4]) -> String {
+    let [entry, middle, aside, exit] = blocks;
+    format!(
+        "# *** IR Dump {side} Machine code sinking (machine-sink) ***:\n# Machine code for function k: IsSSA\n\
+         bb.0.a:\n  successors: %bb.1(0x40000000), %bb.2(0x40000000); %bb.1(50.00%), %bb.2(50.00%)\n{entry}\
+         bb.1:\n  successors: %bb.3(0x80000000)\n{middle}bb.2:\n{aside}bb.3:\n{exit}\n\
+         # End machine code for function k.\n\n"
+    )
+}
+
+fn is_caught(before: [&str; 4], after: [&str; 4]) -> bool {
+    let printed = format!("warning: one\n{}{}remark: two\n", dump("Before", before), dump("After", after));
+    let (dumps, messages) = fence::separate(&printed);
+    assert_eq!(messages, "warning: one\nremark: two\n");
+    fence::caught(&dumps) == ["k"]
+}
+
+#[test]
+fn a_load_is_caught_only_if_it_crosses_a_fence() {
+    let (load_first, fence_first) = (format!("{LOAD}{FENCE}"), format!("{FENCE}{LOAD}"));
+    assert!(is_caught([&load_first, "", "", ""], [FENCE, LOAD, "", ""]));
+    assert!(is_caught([LOAD, "  S_BARRIER\n", "", ""], ["", "  S_BARRIER\n", "", LOAD]));
+    assert!(!is_caught([&load_first, "", "", ""], [&load_first, "", "", ""]));
+    assert!(!is_caught([&fence_first, "", "", ""], [FENCE, LOAD, "", ""]));
+    assert!(!is_caught([LOAD, "", FENCE, FENCE], ["", "", FENCE, &load_first]));
+    let constant = LOAD.replace("(load", "(dereferenceable invariant load");
+    assert!(!is_caught([&format!("{constant}{FENCE}"), "", "", ""], [FENCE, &constant, "", ""]));
+}
+
+#[test]
+fn repairs_touch_only_what_llc_cannot_read() {
+    let kept = "    $vcc_lo = COPY $sgpr0, implicit $vcc_lo\n    $vcc_lo = V_CMP_EQ_U32_e64 0, $vcc_lo, implicit $exec\n";
+    let narrow = "    %1 = V_DIV_FMAS_F32_e64 0, implicit killed $vcc_lo, implicit $exec\n";
+    let repaired = repair::readable(&format!("  scavengeFI:      '%stack.3'\n{kept}{narrow}"));
+    assert_eq!(repaired, format!("{kept}{}", narrow.replace("$vcc_lo", "$vcc")));
+
+    let fences = "ATOMIC_FENCE 5, 2, mmra !11\nATOMIC_FENCE 4, 2, mmra !11, debug-location !7\n";
+    assert_eq!(
+        repair::without_mmra(fences).unwrap(),
+        "ATOMIC_FENCE 5, 2\nATOMIC_FENCE 4, 2, debug-location !7\n"
+    );
+    assert_eq!(repair::without_mmra(kept), None);
+}
+
+#[derive(Clone, Copy)]
+struct Kernel {
+    code: &'static str,
+    occupancy: u32,
+    spills: [u32; 2],
+    user_sgprs: u32,
+}
+
+const PLAIN: Kernel = Kernel { code: "s_endpgm", occupancy: 4, spills: [2, 2], user_sgprs: 6 };
+
+/// The kernels `a` and `b`.
+fn assembly(kernels: [Kernel; 2]) -> String {
+    let (mut text, mut metadata) =
+        (String::new(), String::from("\t.amdgpu_metadata\n---\namdhsa.kernels:\n"));
+    for (name, Kernel { code, occupancy, spills: [vector, scalar], user_sgprs }) in
+        ["a", "b"].into_iter().zip(kernels)
+    {
+        text += &format!(
+            "\t.text\n\t.globl\t{name} ; -- Begin function {name}\n{name}:\n\t{code}\n\t.amdhsa_kernel {name}\n\
+             \t\t.amdhsa_user_sgpr_count {user_sgprs}\n\t\t.amdhsa_next_free_vgpr {}\n\
+             ; Kernel info:\n; Occupancy: {occupancy}\n",
+            512 / occupancy
+        );
+        metadata +=
+            &format!("  - .name: {name}\n    .sgpr_spill_count: {scalar}\n    .vgpr_spill_count: {vector}\n");
+    }
+    text + &metadata + "amdhsa.version:\n  - 1\n...\n"
+}
+
+fn reasons(ours: Kernel, ignore_pressure: bool) -> Vec<String> {
+    let (ours, stock) = (assembly([PLAIN, ours]), assembly([PLAIN, PLAIN]));
+    let fallbacks =
+        verdict::fallbacks(&Assembly::parse(&ours), &Assembly::parse(&stock), ignore_pressure, true);
+    fallbacks.into_iter().map(|fallback| format!("{}: {}", fallback.function, fallback.reason)).collect()
+}
+
+#[test]
+fn a_function_falls_back_only_if_it_is_behind() {
+    assert_eq!(reasons(Kernel { occupancy: 3, ..PLAIN }, false), ["b: its occupancy would be 3, not 4"]);
+    assert_eq!(reasons(Kernel { spills: [3, 0], ..PLAIN }, false), ["b: it would spill 3 VGPRs, not 2"]);
+    assert_eq!(reasons(Kernel { spills: [2, 3], ..PLAIN }, false), ["b: it would spill 3 SGPRs, not 2"]);
+    assert_eq!(reasons(Kernel { code: "global_inv", ..PLAIN }, false).len(), 1);
+    assert!(reasons(Kernel { occupancy: 5, spills: [1, 9], ..PLAIN }, false).is_empty());
+    assert!(reasons(Kernel { occupancy: 3, ..PLAIN }, true).is_empty());
+    let lost = ["b: MIR text does not keep its `.amdhsa_user_sgpr_count 6`"];
+    assert_eq!(reasons(Kernel { user_sgprs: 2, ..PLAIN }, true), lost);
+}
+
+#[test]
+fn a_kernel_is_exchanged_with_its_metadata() {
+    let other = Kernel { code: "s_nop 0", occupancy: 2, spills: [130, 7], ..PLAIN };
+    let (ours, stock) = (assembly([PLAIN; 2]), assembly([other; 2]));
+    let (ours, stock) = (Assembly::parse(&ours), Assembly::parse(&stock));
+    assert_eq!(ours.with_functions_of(&stock, &["a"]).unwrap(), assembly([other, PLAIN]));
+    assert_eq!(ours.with_functions_of(&stock, &["b"]).unwrap(), assembly([PLAIN, other]));
+    assert_eq!(ours.with_spill_counts_of(&stock), assembly([Kernel { spills: other.spills, ..PLAIN }; 2]));
+}
+
+#[test]
+fn a_kernel_that_the_module_refers_into_is_not_exchanged() {
+    for code in [".loc\t1 2 3", ".Lpost_getpc0:"] {
+        let (ours, stock) = (assembly([Kernel { code, ..PLAIN }, PLAIN]), assembly([PLAIN; 2]));
+        assert_eq!(Assembly::parse(&ours).with_functions_of(&Assembly::parse(&stock), &["a"]), None);
+    }
+}

@@ -1,0 +1,83 @@
+//! Holds each function against its stock compile, and names those that must not be used.
+
+use super::Fallback;
+use super::assembly::{Assembly, Function};
+
+/// The entries of a kernel's descriptor and metadata that follow from the order of its instructions. Any other
+/// difference is state that MIR text lost, and the runtime would then set the kernel up wrongly.
+const DEPENDS_ON_ORDER: [&str; 12] = [
+    ".amdhsa_next_free_",
+    ".amdhsa_accum_offset",
+    ".amdhsa_reserve_",
+    ".amdhsa_inst_pref_size",
+    ".amdhsa_private_segment_fixed_size",
+    ".amdhsa_enable_private_segment",
+    ".amdhsa_system_sgpr_private_segment_wavefront_offset",
+    ".private_segment_fixed_size",
+    ".agpr_count",
+    ".vgpr_",
+    ".sgpr_",
+    ".amdhsa_user_sgpr_private_segment_size",
+];
+
+/// What a fence on global memory adds to one on LDS alone.
+const CACHE_OPERATIONS: [&str; 6] =
+    ["global_inv", "global_wb", "buffer_inv", "buffer_wb", "buffer_gl0_inv", "buffer_gl1_inv"];
+
+pub fn fallbacks(
+    ours: &Assembly,
+    stock: &Assembly,
+    ignore_pressure: bool,
+    widened_fences: bool,
+) -> Vec<Fallback> {
+    let verdicts = stock.functions.iter().filter_map(|stock| {
+        let reason = match ours.function(stock.name) {
+            None => Some("it is lost in MIR text".into()),
+            Some(ours) => changed_interface(ours, stock)
+                .or_else(|| if ignore_pressure { None } else { more_registers(ours, stock) })
+                .or_else(|| if widened_fences { costlier_fences(ours, stock) } else { None }),
+        };
+        Some(Fallback::new(stock.name, &reason?))
+    });
+    verdicts.collect()
+}
+
+fn changed_interface(ours: &Function, stock: &Function) -> Option<String> {
+    let (ours, stock) = (interface(ours), interface(stock));
+    let same = ours.iter().zip(&stock).take_while(|(ours, stock)| ours == stock).count();
+    let entry = stock.get(same).or(ours.get(same))?;
+    Some(format!("MIR text does not keep its `{}`", entry.split_whitespace().collect::<Vec<_>>().join(" ")))
+}
+
+fn interface<'a>(function: &Function<'a>) -> Vec<&'a str> {
+    let descriptor = function.code.lines().map(str::trim).filter(|line| line.starts_with(".amdhsa_"));
+    let entries = descriptor.chain(function.metadata.lines().map(str::trim));
+    entries.filter(|entry| !DEPENDS_ON_ORDER.iter().any(|key| entry.starts_with(key))).collect()
+}
+
+fn more_registers(ours: &Function, stock: &Function) -> Option<String> {
+    if let Some((ours, stock)) = ours.occupancy().zip(stock.occupancy()).filter(|(ours, stock)| ours < stock)
+    {
+        return Some(format!("its occupancy would be {ours}, not {stock}"));
+    }
+    match ours.spills().zip(stock.spills()) {
+        Some(([ours, _], [stock, _])) if ours > stock => {
+            Some(format!("it would spill {ours} VGPRs, not {stock}"))
+        }
+        // A scalar spill goes to a lane of a register, so a vector spill saved outweighs it.
+        Some(([our_vectors, ours], [vectors, stock])) => (our_vectors == vectors && ours > stock)
+            .then(|| format!("it would spill {ours} SGPRs, not {stock}")),
+        None => {
+            let (ours, stock) = ours.scratch_bytes().zip(stock.scratch_bytes())?;
+            (ours > stock).then(|| format!("it would need {ours} bytes of scratch memory, not {stock}"))
+        }
+    }
+}
+
+fn costlier_fences(ours: &Function, stock: &Function) -> Option<String> {
+    let count = |function: &Function| {
+        let lines = function.code.lines().map(str::trim_start);
+        lines.filter(|line| CACHE_OPERATIONS.iter().any(|operation| line.starts_with(operation))).count()
+    };
+    (count(ours) > count(stock)).then(|| "its fences on LDS would wait for global memory too".into())
+}
