@@ -4,6 +4,7 @@ mod compile;
 mod files;
 mod hazards;
 mod options;
+mod plugin;
 mod schedule;
 
 use std::process::ExitCode;
@@ -28,6 +29,8 @@ enum Command {
     Hazards(hazards::Args),
     /// Compile LLVM IR through your llc, with wavesched as its scheduler
     Compile(compile::Args),
+    /// Build the plugin for clang and llc, or print the flags that load it
+    Plugin(plugin::Args),
 }
 
 /// How a command that ran to its end came out.
@@ -43,6 +46,7 @@ pub fn run() -> ExitCode {
         Command::Schedule(args) => schedule::run(&args),
         Command::Hazards(args) => hazards::run(&args),
         Command::Compile(args) => compile::run(&args),
+        Command::Plugin(args) => plugin::run(&args),
     };
     match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,

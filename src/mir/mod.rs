@@ -23,6 +23,7 @@ mod write;
 use std::sync::OnceLock;
 
 pub use error::{Cause, ParseError};
+pub use llvm_ir::read_attributes;
 
 use crate::ir::{Function, Origin, SourceLocation};
 use layout::{FunctionText, Offset};

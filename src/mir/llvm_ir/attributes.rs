@@ -43,18 +43,15 @@ impl<'a> Settings<'a> {
     fn or(self, other: Self) -> Self {
         Self(std::array::from_fn(|index| self.0[index].or(other.0[index])))
     }
-}
 
-impl<'a> IrDocument<'a> {
-    pub fn attributes(&self, function: &str) -> Attributes {
-        let Settings([cpu, features, strategy, waves, work_group, agprs, no_agprs, vgprs, lds]) =
-            self.settings(function).unwrap_or_default();
+    fn attributes(self) -> Attributes {
+        let Settings([cpu, features, strategy, waves, work_group, agprs, no_agprs, vgprs, lds]) = self;
         let text = |value: Option<&str>| value.filter(|value| !value.is_empty()).map(str::to_owned);
         let number =
             |value: Option<&str>, index| value?.split(',').nth(index)?.trim_ascii().parse::<u32>().ok();
         let positive = |value, index| number(value, index).filter(|&number| number != 0);
         Attributes {
-            cpu: text(cpu).or_else(|| cpu_of_triple(self.triple?)),
+            cpu: text(cpu),
             features: text(features),
             strategy: text(strategy),
             waves_per_eu: positive(waves, 0).map(|least| (least, positive(waves, 1))),
@@ -64,6 +61,18 @@ impl<'a> IrDocument<'a> {
             lds_bytes: number(lds, 0).unwrap_or(0),
             ..Attributes::default()
         }
+    }
+}
+
+/// Reads a list as LLVM prints it: `"key"="value" ...`.
+pub fn read_attributes(text: &str) -> Attributes {
+    Settings::read(text).attributes()
+}
+
+impl<'a> IrDocument<'a> {
+    pub fn attributes(&self, function: &str) -> Attributes {
+        let stated = self.settings(function).unwrap_or_default().attributes();
+        Attributes { cpu: stated.cpu.or_else(|| cpu_of_triple(self.triple?)), ..stated }
     }
 
     fn settings(&self, function: &str) -> Option<Settings<'a>> {

@@ -13,6 +13,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+pub use attributes::read_attributes;
 pub(super) use pointers::Analysis;
 pub(super) use tags::TagNodes;
 pub(super) use types::pointer_bits;
