@@ -18,6 +18,8 @@ pub struct Goal {
     /// The function's peak in the lean orders.
     peak: Pressure,
     pub limit: Pressure,
+    /// The waves that the input order allows. No order may have fewer.
+    pub input_waves: u32,
     /// The limit that would gain a wave or end the spills, if there is anything to gain.
     pub next_limit: Option<Pressure>,
     /// By region.
@@ -33,9 +35,10 @@ impl Goal {
     ) -> Self {
         let inputs: Vec<_> = regions.iter().map(|region| region.problem.input_order()).collect();
         let before = peak(regions, &inputs, at_boundaries);
+        let input_waves = occupancy.reached(before, Margin::Tight);
         let wanted = match strategy {
             Strategy::MaxOccupancy => occupancy.most,
-            Strategy::Coexec => occupancy.reached(before, Margin::Tight),
+            Strategy::Coexec => input_waves,
         };
         let hoped_for = occupancy.limit(wanted, at_boundaries.agprs(), Margin::Safe);
         let lean_order = |(region, input): (&Region, Vec<NodeId>)| {
@@ -48,7 +51,12 @@ impl Goal {
         let limit = occupancy.limit(waves.unwrap_or(occupancy.least), peak.agprs(), Margin::Safe);
         let next_waves = waves.map_or(Some(occupancy.least), |waves| (waves < wanted).then_some(waves + 1));
         let next_limit = next_waves.map(|waves| occupancy.limit(waves, peak.agprs(), Margin::Tight));
-        Self { waves, peak, limit, next_limit, lean }
+        Self { waves, peak, limit, input_waves, next_limit, lean }
+    }
+
+    /// The limit with these waves instead.
+    pub fn limit_at(&self, waves: u32, occupancy: &Occupancy) -> Pressure {
+        occupancy.limit(waves, self.peak.agprs(), Margin::Safe)
     }
 
     /// Whether it has more waves than `other`, or spills less.
@@ -60,7 +68,7 @@ impl Goal {
     /// No limit, and the input orders.
     pub fn unlimited(regions: &[Region]) -> Self {
         let lean = regions.iter().map(|region| region.problem.input_order()).collect();
-        Self { waves: None, peak: Pressure::default(), limit: Pressure::UNLIMITED, next_limit: None, lean }
+        Self { waves: None, peak: Pressure::default(), limit: Pressure::UNLIMITED, input_waves: 0, next_limit: None, lean }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::ir::Function;
 use crate::isa::Cpu;
 use crate::options::{Options, Strategy};
 use crate::pressure::Pressure;
-use crate::report::FunctionReport;
+use crate::report::{FunctionReport, RegionReport};
 
 /// Where in the compiler the function is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,7 +48,27 @@ impl Outline {
     }
 
     /// One plan for each region.
+    ///
+    /// A wave is worth having because it hides stalls. So one that the input did not have is given up again
+    /// if squeezing into its registers adds more stalls than it can hide.
     pub fn plans(&self, function: &Function, cpu: Cpu, options: &Options, stage: Stage) -> Vec<Plan> {
+        let mut plans = self.plans_within(self.goal.limit, function, cpu, options, stage);
+        for waves in (self.goal.input_waves..self.goal.waves.unwrap_or(0)).rev() {
+            let is_worth = |cycles: u64| cycles * u64::from(waves + 1) < hot(&plans, |own| own.after.cycles) * u64::from(waves);
+            // No search comes near the floor where registers are short.
+            if !is_worth(hot(&plans, |own| own.cycles_bound) * 3 / 2) {
+                break;
+            }
+            let roomier = self.plans_within(self.goal.limit_at(waves, &self.occupancy), function, cpu, options, stage);
+            if !is_worth(hot(&roomier, |own| own.after.cycles)) {
+                break;
+            }
+            plans = roomier;
+        }
+        plans
+    }
+
+    fn plans_within(&self, limit: Pressure, function: &Function, cpu: Cpu, options: &Options, stage: Stage) -> Vec<Plan> {
         let traces = traces(function);
         let with_pipelines =
             self.regions.iter().filter(|region| !region.problem.pipelines.is_empty()).count();
@@ -56,7 +76,7 @@ impl Outline {
             function,
             cpu,
             options: &options.for_part(1.0 / with_pipelines.max(1) as f32),
-            limit: self.goal.limit,
+            limit,
             keeps_fit: stage == Stage::Allocated,
             has_loops: traces.iter().any(|trace| trace.is_loop),
         };
@@ -92,4 +112,10 @@ impl Outline {
             relocated: 0,
         }
     }
+}
+
+/// The sum of a figure over the innermost loops, or with none over everything.
+fn hot(plans: &[Plan], figure: fn(&RegionReport) -> u32) -> u64 {
+    let has_loops = plans.iter().any(|plan| plan.report.in_loop);
+    plans.iter().filter(|plan| plan.report.in_loop == has_loops).map(|plan| u64::from(figure(&plan.report))).sum()
 }

@@ -71,7 +71,7 @@ impl Planner<'_> {
             places.partition_point(|&place| place < (task.region.block, task.region.span.start))
         };
         let firsts: Vec<usize> = tasks.iter().map(first_step).collect();
-        let mut steps: Vec<usize> = (0..places.len()).collect();
+        let mut steps: Vec<usize> = (0..program.steps.len()).collect();
         let before = Timeline::new(&program, &steps);
         for (fitted, &first) in fitted.iter().zip(&firsts) {
             set_order(&mut steps, first, &fitted.order);

@@ -6,10 +6,16 @@ use crate::timing::{Parameters, Program};
 
 use super::regions::takes_part;
 
+/// Instructions of a loop that are timed after the block that leads into it. The order of that block's last
+/// loads decides what the waits inside the loop must wait for, on every trip.
+const LOOKAHEAD: usize = 400;
+
 /// An innermost loop's blocks in layout order, or else one block.
 pub struct Trace {
     pub blocks: Vec<BlockId>,
     pub is_loop: bool,
+    /// The header of the loop that it leads into.
+    enters: Option<BlockId>,
 }
 
 impl Trace {
@@ -24,8 +30,11 @@ impl Trace {
         })
     }
 
+    /// Its steps, and then those that it looks ahead to.
     pub fn program(&self, function: &Function, cpu: Cpu) -> Program {
-        let instructions: Vec<_> = self.steps(function).map(|(.., instruction)| instruction).collect();
+        let ahead = self.enters.iter().flat_map(|&header| &function.blocks[header].instructions);
+        let ahead = ahead.filter(|instruction| takes_part(instruction)).take(LOOKAHEAD);
+        let instructions: Vec<_> = self.steps(function).map(|(.., instruction)| instruction).chain(ahead).collect();
         Program::new(&instructions, self.is_loop, cpu, Parameters::of(cpu))
     }
 }
@@ -44,11 +53,14 @@ pub fn traces(function: &Function) -> Vec<Trace> {
         let blocks = between(function, header, latch);
         if !blocks.is_empty() {
             blocks.iter().for_each(|block| taken[block.index()] = true);
-            traces.push(Trace { blocks, is_loop: true });
+            traces.push(Trace { blocks, is_loop: true, enters: None });
         }
     }
     let rest = function.blocks.indices().filter(|block| !taken[block.index()]);
-    traces.extend(rest.map(|block| Trace { blocks: vec![block], is_loop: false }));
+    traces.extend(rest.map(|block| {
+        let enters = function.blocks[block].successors.iter().copied().find(|next| taken[next.index()]);
+        Trace { blocks: vec![block], is_loop: false, enters }
+    }));
     traces.sort_by_key(|trace| trace.blocks[0]);
     traces
 }

@@ -13,7 +13,9 @@ pub struct Headroom<'a> {
     positions: &'a [u32],
     /// By position in the base order: what would be live after it.
     profile: Vec<Pressure>,
-    /// No entry of `profile` is above this.
+    /// What is live now.
+    live: Pressure,
+    /// Neither that nor any entry of `profile` is above this.
     ceiling: Pressure,
     /// By node: the change in pressure if it issued now.
     growth: Vec<Pressure>,
@@ -50,6 +52,7 @@ impl<'a> Headroom<'a> {
             limit,
             positions,
             profile,
+            live: values.entry,
             ceiling,
             growth,
             readers,
@@ -68,12 +71,14 @@ impl<'a> Headroom<'a> {
         let growth = self.growth[node.index()];
         let room = self.limit.less_room_for(growth);
         let passed = &self.profile[head..self.positions[node.index()] as usize];
-        !self.ceiling.exceeds(room) || passed.iter().all(|live| !live.exceeds(room))
+        !self.ceiling.exceeds(room) || passed.is_empty() || !self.live.exceeds(room) && passed.iter().all(|live| !live.exceeds(room))
     }
 
     pub fn issue(&mut self, node: NodeId, head: usize) {
         let position = self.positions[node.index()] as usize;
         self.issued[node.index()] = true;
+        self.live += self.growth[node.index()];
+        self.ceiling = self.ceiling.max(self.live);
         for &id in &self.values.read[node] {
             let (size, (first, end)) = (self.values.values[id].size, &mut self.unread[id.index()]);
             let (was_last, had_several) = (self.readers[*end - 1] == node, *end - *first > 1);

@@ -37,7 +37,8 @@ pub struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    pub fn run(mut self, machine: &mut Machine) -> Vec<NodeId> {
+    /// `None` if a pool ran dry.
+    pub fn run(mut self, machine: &mut Machine) -> Option<Vec<NodeId>> {
         let (graph, base) = (&self.problem.graph, self.base);
         let positions = positions(base);
         let mut headroom = Headroom::new(self.problem, base, &positions, self.limit);
@@ -48,7 +49,7 @@ impl Pass<'_> {
         let mut ready: Vec<NodeId> = Vec::new();
         let (urgency, first) = (self.urgency, self.first);
         let rank = |node: &NodeId| (Reverse(urgency[node.index()]), positions[node.index()]);
-        let mut release = |node: NodeId, ready: &mut Vec<NodeId>, needs: &mut [Needs], machine: &Machine| {
+        let release = |node: NodeId, ready: &mut Vec<NodeId>, needs: &mut [Needs], machine: &Machine| {
             needs[node.index()] = machine.needs(first + node.index());
             ready.insert(ready.partition_point(|other| rank(other) < rank(&node)), node);
         };
@@ -60,10 +61,11 @@ impl Pass<'_> {
                 }
                 seen += 1;
             }
-            let chosen = self.choose(&ready, &needs, machine, &headroom, head).unwrap_or_else(|| {
+            let chosen = self.choose(&ready, &needs, machine, &headroom, head).or_else(|| {
                 let fallback = |&index: &usize| (!self.admits(ready[index]), positions[ready[index].index()]);
-                (0..ready.len()).min_by_key(fallback).expect("the head of the base order is ready")
-            });
+                let earliest = (0..ready.len()).min_by_key(fallback)?;
+                (self.admits(ready[earliest]) || !self.tracks.iter().any(Track::is_pooled)).then_some(earliest)
+            })?;
             let node = ready.remove(chosen);
             machine.issue(first + node.index(), &needs[node.index()]);
             headroom.issue(node, head);
@@ -78,7 +80,7 @@ impl Pass<'_> {
                 }
             }
         }
-        order
+        Some(order)
     }
 
     fn admits(&self, node: NodeId) -> bool {

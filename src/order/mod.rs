@@ -6,6 +6,7 @@ mod budget;
 mod frugal;
 mod headroom;
 mod list;
+mod pool;
 mod problem;
 mod search;
 mod slots;

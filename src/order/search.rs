@@ -9,7 +9,7 @@ use super::list::{Pass, Temper};
 use super::problem::Problem;
 use super::slots::Track;
 use super::surroundings::Surroundings;
-use super::urgency::Delays;
+use super::urgency::{Chains, Delays};
 use crate::graph::NodeId;
 use crate::pipeline::{Pipeline, Scorer};
 use crate::pressure::Pressure;
@@ -93,25 +93,15 @@ impl Climber<'_> {
         let (mut best, mut base) = (start.clone(), start);
         let mut tracks: Vec<Track> = tracks_of(&base.1);
         for pass in 0..passes {
-            let (contention, units, temper, noise) = preferences(pass + seed as usize, &mut rng);
-            let mut urgency = self.delays.tails(surroundings, &base.1, &tracks, units.then_some(contention));
-            if noise > 0 {
-                urgency.iter_mut().for_each(|urgency| *urgency += rng.i32(0..=noise));
-            }
-            let (problem, limit, first) = (self.problem, self.limit, surroundings.first);
-            let list = Pass {
-                problem,
-                base: &base.1,
-                tracks: tracks.clone(),
-                limit,
-                urgency: &urgency,
-                temper,
-                first,
+            let wish = Preferences::draw(pass, seed, &mut rng);
+            let Some(order) = self.pass(&base.1, &tracks, &wish, surroundings, &mut rng) else {
+                if crate::function::tune("DBG", 0) > 0 { eprintln!("{} dry {wish:?}", base.1.len()); }
+                continue;
             };
-            let order = list.run(surroundings.machine(contention, &base.1));
             let cost = self.cost(&order, surroundings);
+            if crate::function::tune("DBG", 0) > 0 { eprintln!("{} {} {seed} {pass} {cost:?} {} {wish:?}", if cost < best.0 {"WIN"} else {"-"}, order.len(), best.0.slots); }
             // A slightly slower order is a fresh place to start from.
-            let tolerated = Cost { slots: best.0.slots + best.0.slots / 100, registers: u32::MAX, ..best.0 };
+            let tolerated = Cost { slots: best.0.slots + best.0.slots / crate::function::tune("TOL", 100) as Slot, registers: u32::MAX, ..best.0 };
             if cost <= tolerated {
                 base = (cost, order);
                 tracks = tracks_of(&base.1);
@@ -122,15 +112,64 @@ impl Climber<'_> {
         }
         best
     }
+
+    fn pass(
+        &self,
+        base: &[NodeId],
+        tracks: &[Track],
+        wish: &Preferences,
+        surroundings: &mut Surroundings,
+        rng: &mut Rng,
+    ) -> Option<Vec<NodeId>> {
+        let Self { problem, limit, .. } = *self;
+        let mut loosened = |track: &Track<'_>| {
+            let like = rng.usize(..track.group_count());
+            let mut likes = (like..track.group_count()).take(if wish.pooled { GROUPS_TRIED } else { 0 });
+            likes.find(|&like| track.has_spare(like))
+        };
+        let tracks = tracks.iter().map(|track| match loosened(track) {
+            Some(like) => track.pooled(&problem.graph, like),
+            None => track.clone(),
+        });
+        let tracks: Vec<_> = tracks.collect();
+        let mut urgency = self.delays.tails(surroundings, base, &tracks, wish.chains);
+        if wish.noise > 0 {
+            urgency.iter_mut().for_each(|urgency| *urgency += rng.i32(0..=wish.noise));
+        }
+        let pass = Pass { problem, base, tracks, limit, urgency: &urgency, temper: wish.temper, first: surroundings.first };
+        pass.run(surroundings.machine(wish.contention, base))
+    }
 }
 
-/// The first passes take the settings that usually win, and later ones draw theirs.
-fn preferences(pass: usize, rng: &mut Rng) -> (Contention, bool, Temper, Slot) {
-    let contention = [Contention::Busy, Contention::Quiet][pass % 2];
-    if pass < 3 {
-        return (contention, true, Temper { stall_cost: 64, reach: [64, 256, 32][pass] }, 0);
+/// Groups looked at for one with candidates to spare. Pipelines repeat with a short period.
+const GROUPS_TRIED: usize = 4;
+
+/// The settings of one pass.
+#[derive(Debug)]
+struct Preferences {
+    contention: Contention,
+    chains: Chains,
+    temper: Temper,
+    pooled: bool,
+    /// The most that is added to an urgency at random.
+    noise: Slot,
+}
+
+impl Preferences {
+    /// The first passes take the settings that usually win, and later ones draw theirs.
+    fn draw(pass: usize, seed: u64, rng: &mut Rng) -> Self {
+        let contention = [Contention::Busy, Contention::Quiet][(pass + seed as usize) % 2];
+        if pass < 2 {
+            let chains = Chains { units: Some(contention), issue: (pass == 0) == (seed == 0) };
+            return Self { contention, chains, temper: Temper { stall_cost: 64, reach: 96 }, pooled: false, noise: 0 };
+        }
+        let mut pick = |choices: &[Slot]| choices[rng.usize(..choices.len())];
+        Self {
+            contention,
+            chains: Chains { units: (pick(&[0, 1, 1, 1, 1]) == 1).then_some(contention), issue: pick(&[0, 1]) == 1 },
+            temper: Temper { stall_cost: pick(&[2, 8, 32, 1024, 1024]), reach: pick(&[16, 32, 64, 128, 4096]) },
+            pooled: pick(&[0, 1]) == 1,
+            noise: pick(&[0, 0, 2, 4, 8, 16]),
+        }
     }
-    let mut pick = |choices: &[Slot]| choices[rng.usize(..choices.len())];
-    let temper = Temper { stall_cost: pick(&[2, 8, 32, 1024, 1024]), reach: pick(&[16, 32, 64, 128, 4096]) };
-    (contention, pick(&[0, 1, 1, 1, 1]) == 1, temper, pick(&[0, 0, 2, 4, 8, 16]))
 }

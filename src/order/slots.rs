@@ -5,6 +5,7 @@
 
 use smallvec::SmallVec;
 
+use super::pool::Pool;
 use crate::graph::{Graph, NodeId};
 use crate::pipeline::{self, Pipeline};
 
@@ -20,28 +21,53 @@ pub struct Track<'a> {
     deadline: Vec<u32>,
     /// By group: the holders that have not issued, in base order.
     holders: Vec<SmallVec<[NodeId; 4]>>,
-    /// The first group with such a holder.
+    pool: Option<Pool>,
+    /// The first group with a slot left to fill.
     open: usize,
 }
 
 impl<'a> Track<'a> {
     /// The assignment that `base` has.
     pub fn new(pipeline: &'a Pipeline, graph: &Graph, base: &[NodeId]) -> Self {
-        let group: Vec<u32> =
-            pipeline::assign(pipeline, base).iter().map(|group| group.unwrap_or(NONE)).collect();
+        let group: Vec<u32> = pipeline::assign(pipeline, base).iter().map(|group| group.unwrap_or(NONE)).collect();
         let mut holders = vec![SmallVec::new(); pipeline.groups.len()];
         for &node in base.iter().filter(|node| group[node.index()] != NONE) {
             holders[group[node.index()] as usize].push(node);
         }
-        let mut deadline = vec![NONE; base.len()];
-        for node in graph.nodes().rev() {
-            let below =
-                graph.successors(node).iter().map(|next| group[next.index()].min(deadline[next.index()]));
-            deadline[node.index()] = below.min().unwrap_or(NONE);
-        }
-        let mut track = Self { pipeline, group, deadline, holders, open: 0 };
+        let mut track = Self { pipeline, deadline: deadlines(graph, &group), group, holders, pool: None, open: 0 };
         track.advance();
         track
+    }
+
+    /// Whether the group has a candidate that holds no slot.
+    pub fn has_spare(&self, group: usize) -> bool {
+        self.pipeline.groups[group].candidates.ones().any(|node| self.group[node] == NONE)
+    }
+
+    /// The same assignment with the groups that have the candidates of group `like` pooled.
+    pub fn pooled(&self, graph: &Graph, like: usize) -> Self {
+        let groups = &self.pipeline.groups;
+        let is_pooled = |group: usize| groups[group].candidates == groups[like].candidates;
+        let mut track = self.clone();
+        let mut quota = vec![0; groups.len()];
+        for group in (0..groups.len()).filter(|&group| is_pooled(group)) {
+            quota[group] = track.holders[group].len() as u32;
+            track.holders[group].drain(..).for_each(|node| track.group[node.index()] = NONE);
+        }
+        let mut members = groups[like].candidates.clone();
+        track.holders.iter().flatten().for_each(|node| members.remove(node.index()));
+        track.deadline = deadlines(graph, &track.group);
+        track.pool = Some(Pool::new(members, quota, &track.deadline));
+        track.advance();
+        track
+    }
+
+    pub fn group_count(&self) -> usize {
+        self.holders.len()
+    }
+
+    pub fn is_pooled(&self) -> bool {
+        self.pool.is_some()
     }
 
     pub fn group_of(&self, node: NodeId) -> Option<u32> {
@@ -52,7 +78,10 @@ impl<'a> Track<'a> {
     #[inline]
     pub fn admits(&self, node: NodeId) -> bool {
         let own = self.group[node.index()];
-        own == NONE || own as usize == self.open || self.partner(node).is_some()
+        match &self.pool {
+            Some(pool) if pool.members.contains(node.index()) => pool.can_spare(self.deadline[node.index()]),
+            _ => own == NONE || own as usize == self.open || self.partner(node).is_some(),
+        }
     }
 
     /// Which holder of the open group could take over the slot of `node`, if it has one.
@@ -69,6 +98,10 @@ impl<'a> Track<'a> {
     }
 
     pub fn issue(&mut self, node: NodeId) {
+        if let Some(pool) = self.pool.as_mut().filter(|pool| pool.members.contains(node.index())) {
+            pool.take(self.deadline[node.index()], self.open);
+            return self.advance();
+        }
         let own = self.group[node.index()];
         let partner = if own as usize == self.open { None } else { self.partner(node) };
         let partner = partner.map(|index| self.holders[self.open].remove(index));
@@ -84,8 +117,19 @@ impl<'a> Track<'a> {
     }
 
     fn advance(&mut self) {
-        while self.holders.get(self.open).is_some_and(SmallVec::is_empty) {
-            self.open += 1;
+        let is_full = |group: usize| self.holders[group].is_empty() && self.pool.as_ref().is_none_or(|pool| pool.quota[group] == 0);
+        self.open += (self.open..self.holders.len()).take_while(|&group| is_full(group)).count();
+        if let Some(pool) = &mut self.pool {
+            pool.look_ahead_from(self.open);
         }
     }
+}
+
+fn deadlines(graph: &Graph, group: &[u32]) -> Vec<u32> {
+    let mut deadline = vec![NONE; group.len()];
+    for node in graph.nodes().rev() {
+        let below = graph.successors(node).iter().map(|next| group[next.index()].min(deadline[next.index()]));
+        deadline[node.index()] = below.min().unwrap_or(NONE);
+    }
+    deadline
 }

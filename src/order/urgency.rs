@@ -8,6 +8,16 @@ use super::surroundings::Surroundings;
 use crate::graph::{Graph, NodeId};
 use crate::timing::{Contention, Kind, Slot};
 
+/// What besides dependences and groups makes a chain.
+#[derive(Clone, Copy, Debug)]
+pub struct Chains {
+    /// The matrix unit, and with busy queues those too.
+    pub units: Option<Contention>,
+    /// The issue slots that follow in the base order. This keeps a pass close to its base, and starts each
+    /// slow instruction just early enough.
+    pub issue: bool,
+}
+
 /// The region's dependences with their delays.
 pub struct Delays {
     /// Each node's successors, end to end.
@@ -30,19 +40,19 @@ impl Delays {
         Self { successors, first_successor }
     }
 
-    /// By node, the slots that must still follow its issue. `units` is the contention under which the units
-    /// form chains, if they do.
+    /// By node, the slots that must still follow its issue.
     pub fn tails(
         &self,
         surroundings: &Surroundings,
         base: &[NodeId],
         tracks: &[Track],
-        units: Option<Contention>,
+        Chains { units, issue }: Chains,
     ) -> Vec<Slot> {
         let steps = &surroundings.program().steps[surroundings.first..];
         let mut tails = outward_tails(surroundings, base);
         let mut unit_tails = [0; Kind::COUNT];
         let mut group_tails = vec![0; tracks.len()];
+        let mut issued_later = 0;
         for &node in base.iter().rev() {
             let (index, step) = (node.index(), &steps[node.index()]);
             let successors = &self.successors[self.first_successor[index]..self.first_successor[index + 1]];
@@ -50,6 +60,10 @@ impl Delays {
                 .iter()
                 .map(|&(to, delay)| tails[to as usize] + delay)
                 .fold(tails[index], Slot::max);
+            if issue {
+                issued_later += step.issue;
+                tail = tail.max(issued_later);
+            }
             for (track, &later) in tracks.iter().zip(&group_tails) {
                 if track.group_of(node).is_some() {
                     tail = tail.max(later + step.issue);

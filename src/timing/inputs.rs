@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use super::parameters::Parameters;
 use super::step::{Kind, Step};
 use super::waits::{Counter, drained_by, explicit_waits};
-use crate::hazard::{Profile, Rules};
-use crate::ir::{Instruction, Register, VirtualId};
-use crate::isa::{Bank, Cpu, Lanes, Opcode, OpcodeFlags};
+use crate::hazard::{Gap, Profile, Rules};
+use crate::ir::{Instruction, Operand, Register, VirtualId};
+use crate::isa::{Bank, Cpu, Lanes, Opcode, OpcodeFlags, OperandName};
 
 /// An earlier step that can hold a step back. A `from` at or after the step itself is of the trip before.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +16,8 @@ pub struct Input {
     pub from: u32,
     /// It must have completed.
     pub completed: bool,
+    /// Slots before the step's issue by which it must have.
+    pub early: u8,
     /// Wait states that must lie between the two.
     pub wait_states: u8,
     /// VALU instructions that must lie between the two.
@@ -131,17 +133,23 @@ impl<'a> Finder<'a> {
         }
         sources.sort_unstable_by_key(|&(from, completed)| (from, !completed));
         sources.dedup_by_key(|source| source.0);
-        let found = sources.into_iter().map(|(from, completed)| self.input(from, index, completed));
+        let mut read_early: SmallVec<[u32; 4]> = SmallVec::new();
+        if self.steps[index].kind == Kind::Matrix
+            && let Some(Operand::Register(first)) = instruction.operand(OperandName::Src0)
+        {
+            self.writers.visit(first.register, |from| read_early.push(from));
+        }
+        let found = sources.into_iter().map(|(from, completed)| {
+            let Gap { wait_states, valu } = self.gap(from as usize, index);
+            let early = if read_early.contains(&from) { self.parameters.matrix_reads_early } else { 0 };
+            Input { from, completed, early, wait_states, valu }
+        });
         inputs.extend(found.filter(|input| input.completed || input.wait_states > 0 || input.valu > 0));
     }
 
-    fn input(&self, from: u32, to: usize, completed: bool) -> Input {
-        if self.parameters.as_llvm_mca {
-            return Input { from, completed, wait_states: 0, valu: 0 };
-        }
+    fn gap(&self, from: usize, to: usize) -> Gap {
         let side = |index: usize| (self.instructions[index], &self.profiles[index]);
-        let gap = self.rules.between(side(from as usize), side(to));
-        Input { from, completed, wait_states: gap.wait_states, valu: gap.valu }
+        if self.parameters.as_llvm_mca { Gap::default() } else { self.rules.between(side(from), side(to)) }
     }
 
     fn waits_of(&self, instruction: &Instruction) -> impl Iterator<Item = (Counter, usize)> + use<'a> {

@@ -32,8 +32,10 @@ const LONG_AGO: i32 = i32::MIN / 2;
 #[derive(Clone, Copy, Default)]
 pub struct Needs {
     pub(super) time: Slot,
-    pub(super) wait_states: i32,
-    pub(super) valus: i32,
+    /// When the accesses that it awaits have completed.
+    arrival: Slot,
+    wait_states: i32,
+    valus: i32,
     /// A bit for each counter that it awaits.
     counters: u8,
     sequences: [u32; Counter::COUNT],
@@ -125,11 +127,12 @@ impl<'a> Machine<'a> {
             needs.wait_states = needs.wait_states.max(mark.wait_states + i32::from(input.wait_states));
             needs.valus = needs.valus.max(mark.valus + i32::from(input.valu));
             if input.completed {
-                needs.time = needs.time.max(mark.done);
+                needs.time = needs.time.max(mark.done + Slot::from(input.early));
                 let counter = usize::from(mark.counter);
                 if mark.sequence > self.awaited[counter] {
                     needs.sequences[counter] = needs.sequences[counter].max(mark.sequence);
                     needs.counters |= 1 << counter;
+                    needs.arrival = needs.arrival.max(mark.done);
                 }
             }
         }
@@ -145,7 +148,7 @@ impl<'a> Machine<'a> {
             Slot::from(needs.counters != 0 && !step.is_wait && self.program.foresees_waits && in_flight());
         let valu_nops = (needs.valus - self.valus).max(0);
         let nops = (needs.wait_states - self.wait_states - wait - valu_nops).max(0);
-        let time = (self.now + nops + valu_nops).max(needs.time) + wait;
+        let time = ((self.now + nops + valu_nops).max(needs.arrival) + wait).max(needs.time);
         Start { time: self.outside_shadow(step.kind, time.max(self.unit_ready(step))), wait, nops, valu_nops }
     }
 

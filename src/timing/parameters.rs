@@ -18,6 +18,8 @@ pub struct Parameters {
     names: Vec<String>,
     pub(super) lds: Option<Queue>,
     pub(super) memory: Option<Queue>,
+    #[serde(default)]
+    pub(super) matrix_reads_early: u8,
     pub(super) fence_waits_for: Vec<Counter>,
     #[serde(default)]
     pub(super) barrier_waits_for: Vec<Counter>,
@@ -68,8 +70,8 @@ impl Parameters {
 
     /// LLVM's tables alone.
     #[cfg(test)]
-    pub fn llvm() -> Self {
-        Self { as_llvm_mca: true, ..Self::default() }
+    pub fn llvm(cpu: Cpu) -> Self {
+        Self { as_llvm_mca: true, matrix_reads_early: Self::of(cpu).matrix_reads_early, ..Self::default() }
     }
 
     pub(super) fn shadow(&self, opcode: &str, passes: Slot) -> Shadow {

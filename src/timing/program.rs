@@ -47,6 +47,6 @@ impl Program {
     pub fn delay(&self, input: Input) -> Slot {
         let from = &self.steps[input.from as usize];
         let padded = from.issue + Slot::from(input.wait_states.max(input.valu));
-        if input.completed { padded.max(from.latency) } else { padded }
+        if input.completed { padded.max(from.latency + Slot::from(input.early)) } else { padded }
     }
 }

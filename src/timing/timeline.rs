@@ -86,7 +86,7 @@ fn reason(machine: &Machine, index: usize, needs: &Needs, start: Start) -> Stall
     let program = machine.program;
     let padded = machine.now + start.nops + start.valu_nops;
     let unit = machine.unit_ready(&program.steps[index]);
-    let ready = padded.max(needs.time) + start.wait;
+    let ready = (padded + start.wait).max(needs.time);
     if ready.max(unit) == machine.now {
         return Stall::CoIssue;
     }
@@ -101,9 +101,9 @@ fn reason(machine: &Machine, index: usize, needs: &Needs, start: Start) -> Stall
         })
     } else {
         let awaited = |from: u32| start.wait > 0 && program.steps[from as usize].counter.is_some();
-        let late = |done| done == needs.time && done > machine.now;
+        let late = |ready| ready == needs.time && ready > machine.now;
         let results = inputs.filter(|(input, _)| input.completed);
-        results.max_by_key(|(input, mark)| (late(mark.done), awaited(input.from), mark.done))
+        results.max_by_key(|(input, mark)| (late(mark.done + Slot::from(input.early)), awaited(input.from), mark.done))
     };
     let from = culprit.map_or(index, |(input, _)| input.from as usize);
     match program.steps[from].counter {
