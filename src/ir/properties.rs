@@ -1,5 +1,8 @@
 //! What an instruction does, as LLVM would answer: bundles and inline assembly included.
 
+#[cfg(test)]
+mod tests;
+
 use super::{Instruction, Operand, OperandFlags, Register, RegisterOperand};
 use crate::isa::{Bank, Cpu, Opcode, OpcodeFlags, OpcodeTiming, OperandName, PhysicalRegister, class};
 
