@@ -30,6 +30,7 @@ impl Halves {
     }
 
     /// The halves that an operand names. A register that never changes has none.
+    #[inline]
     pub fn named(&self, register: Register) -> Range<usize> {
         let whole = self.whole(register);
         match register {
@@ -42,6 +43,7 @@ impl Halves {
     }
 
     /// The halves of the whole register, whatever subregister index the operand has.
+    #[inline]
     pub fn whole(&self, register: Register) -> Range<usize> {
         match register {
             Register::Virtual { id, .. } => self.starts[id.index()]..self.starts[id.index() + 1],

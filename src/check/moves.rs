@@ -119,9 +119,14 @@ impl<'a> Checker<'a> {
                 && write.flags & (OperandFlags::SUBREGISTER | OperandFlags::UNDEF)
                     == OperandFlags::SUBREGISTER
         };
-        !original.is(OpcodeFlags::CONVERGENT | OpcodeFlags::MAY_STORE | OpcodeFlags::SIDE_EFFECTS)
-            && !(original.is_ordered() || original.is_boundary() || original.opcode == Some(Opcode::PHI))
-            && original.members().all(|member| member.inline_asm.is_none())
+        let is_pinned = original
+            .is(OpcodeFlags::CONVERGENT | OpcodeFlags::MAY_STORE | OpcodeFlags::SIDE_EFFECTS)
+            || original.is_ordered()
+            || original.is_boundary()
+            || original
+                .members()
+                .any(|member| matches!(member.opcode, Some(Opcode::PHI | Opcode::INLINEASM)));
+        !is_pinned
             && !moved.all_registers().any(keeps_lanes)
             && (is_sole(&self.old_writers, original) && is_sole(&self.new_writers, moved))
             && (clobbers_only(original) && clobbers_only(moved))

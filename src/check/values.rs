@@ -56,7 +56,7 @@ struct State {
 impl State {
     fn step(&mut self, halves: &Halves, instruction: &Instruction, result: Value) {
         // A bundle acts at once: all its kills come before all its writes.
-        for operand in instruction.all_registers() {
+        instruction.all_registers().for_each(|operand| {
             if operand.flags.contains(OperandFlags::KILLED) {
                 self.touch(halves.whole(operand.register))
                     .iter_mut()
@@ -64,15 +64,18 @@ impl State {
             } else if operand.flags.contains(OperandFlags::DEF | OperandFlags::UNDEF) {
                 self.touch(halves.whole(operand.register)).fill(Value::UNDEFINED);
             }
-        }
-        for write in instruction.all_registers().filter(|operand| operand.is_def()) {
+        });
+        instruction.all_registers().filter(|operand| operand.is_def()).for_each(|write| {
             let dead = if write.flags.contains(OperandFlags::DEAD) { Value::DEAD } else { 0 };
             self.touch(halves.named(write.register)).fill(Value(result.0 | dead));
-        }
+        });
     }
 
     fn touch(&mut self, range: Range<usize>) -> &mut [Value] {
-        self.touched.push(range.clone());
+        // Whatever is not incoming is already covered.
+        if self.values[range.clone()].contains(&Value::INCOMING) {
+            self.touched.push(range.clone());
+        }
         &mut self.values[range]
     }
 }
@@ -132,9 +135,10 @@ impl Checker<'_> {
         self.first_seen.clear();
         for (index, instruction) in self.matching.before.blocks[block].instructions.iter().enumerate() {
             self.first_seen.push(self.seen.len());
-            for read in instruction.all_registers().filter(|operand| operand.reads()) {
-                self.seen.extend_from_slice(&self.old.values[self.halves.named(read.register)]);
-            }
+            let reads = instruction.all_registers().filter(|operand| operand.reads());
+            reads.for_each(|read| {
+                self.seen.extend_from_slice(&self.old.values[self.halves.named(read.register)])
+            });
             self.old.step(self.halves, instruction, Value::written_by(index));
         }
     }

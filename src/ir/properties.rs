@@ -58,8 +58,9 @@ impl Instruction {
     }
 
     /// Whether it is a debug value or label.
+    #[inline]
     pub fn is_debug(&self) -> bool {
-        self.is(OpcodeFlags::DEBUG)
+        self.bundled.is_empty() && self.opcode.is_some_and(|opcode| opcode.is(OpcodeFlags::DEBUG))
     }
 
     /// Whether it only asks for a pipeline: `SCHED_GROUP_BARRIER` or `IGLP_OPT`.
@@ -109,7 +110,7 @@ impl Instruction {
         if self.inline_asm.is_some() { self.inline_asm_classes() } else { class::of(self.own_flags()) }
     }
 
-    /// LLVM does not read the text of inline assembly: it guesses from the operands.
+    /// LLVM 24 does not read the text of inline assembly: it guesses from the operands. Up to 22 it has no class.
     fn inline_asm_classes(&self) -> u32 {
         let any = |test: fn(RegisterOperand, Bank, u32) -> bool| {
             self.registers()
@@ -118,8 +119,10 @@ impl Instruction {
         let vector = any(|_, bank, _| matches!(bank, Bank::Vgpr | Bank::AnyVector));
         let scalar = any(|_, bank, _| matches!(bank, Bank::Sgpr | Bank::Special));
         let matrix = any(|_, bank, bits| matches!(bank, Bank::Agpr | Bank::AnyVector) || bits > 128);
-        let lds_address = any(|operand, bank, bits| bank == Bank::Vgpr && bits == 32 && !operand.is_def());
-        let scalar_load = any(|operand, bank, bits| bank == Bank::Sgpr && bits > 64 && operand.is_def());
+        let lds_address = any(|operand, bank, bits| {
+            matches!(bank, Bank::Vgpr | Bank::AnyVector) && bits == 32 && !operand.is_def()
+        });
+        let wide_result = any(|operand, _, bits| operand.is_def() && bits > 64);
         let (read, write) = if lds_address {
             (class::DS | class::DS_READ, class::DS | class::DS_WRITE)
         } else {
@@ -132,7 +135,7 @@ impl Instruction {
             (matrix, class::MFMA),
             (vector && self.may_load(), read),
             (vector && self.may_store(), write),
-            (scalar_load, class::DS | class::DS_READ),
+            (wide_result, class::DS | class::DS_READ),
         ];
         guesses.iter().filter(|guess| guess.0).fold(0, |all, guess| all | guess.1)
     }

@@ -140,6 +140,7 @@ impl PhysicalRegister {
     }
 
     /// Whether the two share a half.
+    #[inline]
     pub fn overlaps(self, other: Self) -> bool {
         self.bank == other.bank
             && self.first < other.first + other.halves
@@ -147,11 +148,13 @@ impl PhysicalRegister {
     }
 
     /// Whether it always reads the same, so that no access to it orders anything.
+    #[inline]
     pub fn is_constant(self) -> bool {
         self.bank == Bank::Special && CONSTANT_WORDS.contains(&(self.first / 2))
     }
 
     /// Its halves, numbered across all banks below [`Self::UNITS`].
+    #[inline]
     pub fn units(self) -> Range<usize> {
         let words_before = match self.bank {
             Bank::Special => 0,

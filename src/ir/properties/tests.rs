@@ -10,7 +10,10 @@ const READ: &str = "$vgpr0 = DS_READ_B32_gfx9 $vgpr1, 0, 0, implicit $exec";
 const WRITE: &str = "DS_WRITE_B32_gfx9 $vgpr1, $vgpr2, 0, 0, implicit $exec";
 
 fn function_text(name: &str, body: &str) -> String {
-    format!("---\nname: {name}\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    {}\n...\n", body.replace('\n', "\n    "))
+    format!(
+        "---\nname: {name}\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    {}\n...\n",
+        body.replace('\n', "\n    ")
+    )
 }
 
 fn parse(body: &str) -> Instruction {
@@ -34,10 +37,18 @@ fn a_bundle_does_what_any_member_does_and_answers_to_what_all_do() {
 
 #[test]
 fn boundaries_are_llvms() {
-    for line in ["SCHED_BARRIER 0", "S_SETREG_IMM32_B32 0, 1", "$exec_hi = COPY $sgpr0", "S_BRANCH %bb.0", "NOT_KNOWN"] {
+    for line in [
+        "SCHED_BARRIER 0",
+        "S_SETREG_IMM32_B32 0, 1",
+        "$exec_hi = COPY $sgpr0",
+        "S_BRANCH %bb.0",
+        "NOT_KNOWN",
+    ] {
         assert!(parse(line).is_boundary(), "{line}");
     }
-    for line in ["SCHED_BARRIER 1", "S_BARRIER", "$sgpr0 = COPY $exec_lo", "S_WAITCNT 0", "INLINEASM &\"\", 1"] {
+    for line in
+        ["SCHED_BARRIER 1", "S_BARRIER", "$sgpr0 = COPY $exec_lo", "S_WAITCNT 0", "INLINEASM &\"\", 1"]
+    {
         assert!(!parse(line).is_boundary(), "{line}");
     }
 }
@@ -52,11 +63,21 @@ fn matrix_formats_decide_the_time() {
     assert_eq!(["0, 0", "1, 4", "4, 0", "2, 4"].map(latency), [8, 8, 8, 4]);
 }
 
+#[test]
+fn inline_assembly_is_classed_by_its_operands() {
+    let classes = |rest| parse(&format!("INLINEASM &\"\", {rest}")).classes();
+    assert_eq!(classes("0, 10, def %0:vgpr_32, 9, %1:sreg_32"), class::ALU | class::VALU);
+    assert_eq!(classes("8, 10, def %0:vreg_128, 9, %1:vgpr_32"), class::DS | class::DS_READ);
+    assert_eq!(classes("16, 9, %1:vreg_64"), class::VMEM | class::VMEM_WRITE);
+    assert_eq!(classes("25"), 0);
+}
+
 /// Inline assembly with every mix of memory effects and of up to two operands.
 fn inline_assembly() -> Vec<String> {
-    let classes = ["vgpr_32", "vreg_64_align2", "vreg_256_align2", "agpr_32", "av_32", "sreg_32", "sgpr_128"];
-    let reads = classes.map(|class| format!(", 9, undef %0:{class}"));
-    let writes = classes.map(|class| format!(", 10, def %1:{class}"));
+    let classes =
+        "vgpr_32 vreg_64_align2 vreg_96_align2 vreg_128_align2 vreg_160_align2 agpr_32 av_32 sgpr_64 sgpr_96";
+    let reads: Vec<_> = classes.split(' ').map(|class| format!(", 9, undef %0:{class}")).collect();
+    let writes: Vec<_> = classes.split(' ').map(|class| format!(", 10, def %1:{class}")).collect();
     let mut lines = Vec::new();
     for effects in [0, 8, 16] {
         for write in writes.iter().map(String::as_str).chain([""]) {
@@ -71,7 +92,7 @@ fn inline_assembly() -> Vec<String> {
 /// either side of another instruction.
 #[test]
 #[ignore = "needs LLVM"]
-fn inline_assembly_is_classed_as_llc_does() {
+fn inline_assembly_is_classed_as_llvm_24_does() {
     const MARKER: &str = "%2:vgpr_32 = nofpexcept V_EXP_F32_e32 0, implicit $mode, implicit $exec";
     let lines = inline_assembly();
     let masks: Vec<_> = (0..class::TRANS.ilog2()).map(|bit| 1 << bit).collect();
@@ -80,14 +101,18 @@ fn inline_assembly_is_classed_as_llc_does() {
         for &mask in &masks {
             for [first, second] in [[mask, class::TRANS], [class::TRANS, mask]] {
                 let groups = format!("SCHED_GROUP_BARRIER {first}, 1, 0\nSCHED_GROUP_BARRIER {second}, 1, 0");
-                text += &function_text(&format!("f{number}_{first}_{second}"), &format!("{line}\n{MARKER}\n{groups}"));
+                text += &function_text(
+                    &format!("f{number}_{first}_{second}"),
+                    &format!("{line}\n{MARKER}\n{groups}"),
+                );
             }
         }
     }
     let file = tempfile::Builder::new().suffix(".mir").tempfile().unwrap();
     std::fs::write(&file, text).unwrap();
-    let options = ["-mtriple=amdgcn", "-mcpu=gfx942", "-run-pass=machine-scheduler", "-o", "-"];
-    let output = Command::new("llc-22").args(options).arg(file.path()).output().unwrap();
+    let oracle = std::env::var("WAVESCHED_SHARED").unwrap() + "/corpus/llvm24.py";
+    let options = [&oracle, "--cpu=gfx942", "--no-verify", "schedule"];
+    let output = Command::new("python3").args(options).arg(file.path()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let scheduled = String::from_utf8(output.stdout).unwrap();
     let functions = Module::parse(&scheduled).unwrap().functions;
@@ -97,7 +122,8 @@ fn inline_assembly_is_classed_as_llc_does() {
     });
     let mut wrong = Vec::new();
     for line in &lines {
-        let obeyed = masks.iter().filter(|_| [asm_leads.next(), asm_leads.next()] == [Some(true), Some(false)]);
+        let obeyed =
+            masks.iter().filter(|_| [asm_leads.next(), asm_leads.next()] == [Some(true), Some(false)]);
         let (theirs, ours) = (obeyed.sum::<u32>(), parse(line).classes());
         wrong.extend((theirs != ours).then(|| format!("{line}: {ours}, not {theirs}")));
     }
