@@ -56,6 +56,8 @@ def operands(opcode: str, sample: str, cells: list[str]) -> str:
     """Find which operand each written one is, by seeing which changes with it."""
     if opcode.startswith("EXP"):
         return "0:i 1:vo2 2:vo2 3:vo2 4:vo2"
+    if opcode.startswith("S_WAITCNT") and cells[0].startswith("i "):
+        return "0:i"
     written = positional(sample)
     slots = [FIXED.get(token, "") for token in written]
     changes = [(index, *cell.split(" ", 1)) for index, cell in enumerate(cells)]
@@ -67,7 +69,8 @@ def operands(opcode: str, sample: str, cells: list[str]) -> str:
                 slots[place] = (
                     f"{index}:{holds.rstrip('0123456789') if opcode.startswith('IMAGE') else holds}"
                 )
-    return " ".join(slot or "?" for slot in slots)
+    assert all(slots), f"an operand of {sample} is not accounted for"
+    return " ".join(slots)
 
 
 def forms(printer: Path, cpu: str) -> Iterator[Form]:
@@ -75,7 +78,7 @@ def forms(printer: Path, cpu: str) -> Iterator[Form]:
         cpu, ""
     )
     for line in subprocess.check_output([printer, cpu], text=True).splitlines():
-        opcode, sample, *cells = line.split("\t")
+        opcode, sample, *cells = re.sub(r"/\*.*?\*/", "", line).split("\t")
         if "_gfx80" in opcode or (
             opcode.startswith("IMAGE") and not re.fullmatch(images, opcode)
         ):
@@ -106,7 +109,7 @@ def supported(cpu: str, candidates: list[Form]) -> list[Form]:
     return [
         form
         for line, form in enumerate(candidates, 1)
-        if line not in missing and "?" not in form.operands
+        if line not in missing
     ]
 
 

@@ -19,6 +19,8 @@ pub enum Cause {
     Empty,
     #[error("the text names no CPU with `.amdgcn_target`; give one with --cpu")]
     NoCpu,
+    #[error("this code is for {stated}, but {asked} was asked for")]
+    OtherCpu { stated: &'static str, asked: &'static str },
     #[error(transparent)]
     UnknownCpu(#[from] crate::isa::UnknownCpu),
     #[error("{cpu} has no instruction `{mnemonic}`")]

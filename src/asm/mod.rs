@@ -6,10 +6,11 @@
 
 mod error;
 mod expand;
-mod flow;
 mod form;
 mod immediate;
 mod instruction;
+mod jumps;
+mod layout;
 mod program;
 mod repair;
 mod statement;
@@ -75,6 +76,16 @@ impl<'a> Listing<'a> {
         Ok(Self { functions, cpu, disassembled, text, expanded, places })
     }
 
+    /// Every instruction's origin.
+    pub fn origins(&self) -> impl Iterator<Item = Origin> {
+        self.places.indices()
+    }
+
+    /// Whether llvm-mc had to expand it.
+    pub fn was_expanded(&self) -> bool {
+        self.expanded.is_some()
+    }
+
     /// An instruction as it was written, or as llvm-mc expanded it, without its comment.
     pub fn text_of(&self, _function: usize, origin: Origin) -> &str {
         &self.expanded.as_deref().unwrap_or(self.text)[self.places[origin].span.clone()]
@@ -108,11 +119,11 @@ fn read<'a>(
 ) -> Result<Read, ParseError> {
     let mut program = Program::read(text, statements, cpu, trail)?;
     let functions =
-        if program.code.is_empty() { Vec::new() } else { flow::functions(&mut program, &statements.code)? };
+        if program.code.is_empty() { Vec::new() } else { jumps::functions(&mut program, &statements.code)? };
     Ok((functions, program.places))
 }
 
-/// The CPU that was asked for wins, but takes the file's features if it is the same one and names none.
+/// The CPU that was asked for takes the file's features, unless it names its own.
 fn settle_cpu(statements: &Statements, asked: Option<Cpu>) -> Result<Cpu, ParseError> {
     let directives = statements.list.iter().filter(|statement| statement.kind == Kind::Directive);
     let mut words = directives.map(|statement| (first_word(statements.text_of(statement)), statement.line));
@@ -120,12 +131,15 @@ fn settle_cpu(statements: &Statements, asked: Option<Cpu>) -> Result<Cpu, ParseE
         |((_, target), line)| {
             let target = target.trim_matches('"').to_ascii_lowercase();
             let cpu = target.find("gfx").map_or(target.as_str(), |start| &target[start..]);
-            cpu.parse::<Cpu>().map_err(|error| Cause::from(error).at(line))
+            match (cpu.parse::<Cpu>(), asked) {
+            (Ok(stated), Some(asked)) if stated.name() != asked.name() => {
+                Err(Cause::OtherCpu { stated: stated.name(), asked: asked.name() }.at(line))
+            }
+            (Ok(stated), _) if asked.is_none_or(|asked| stated.name().parse() == Ok(asked)) => Ok(stated),
+            // A generic target, such as gfx9-4-generic, runs on the CPU that was asked for.
+            (stated, _) => asked.map_or(stated, Ok).map_err(|error| Cause::from(error).at(line)),
+        }
         },
     );
-    match (asked, stated) {
-        (Some(asked), Some(Ok(stated))) if stated.name().parse() == Ok(asked) => Ok(stated),
-        (Some(asked), _) => Ok(asked),
-        (None, stated) => stated.unwrap_or(Err(Cause::NoCpu.into())),
-    }
+    stated.unwrap_or(asked.ok_or(Cause::NoCpu.into()))
 }

@@ -12,7 +12,7 @@ use super::instruction;
 use super::statement::{Kind, Statement, Statements, first_word};
 use super::word::integer;
 use crate::ir::{Instruction, Origin};
-use crate::isa::{Cpu, Opcode, OpcodeFlags};
+use crate::isa::{Cpu, OpcodeFlags};
 
 /// The encoding of `s_nop 0`, which LLVM fills gaps in code with.
 const NOP_WORD: i64 = 0xbf80_0000;
@@ -44,6 +44,8 @@ pub(super) struct Program<'a> {
     pub places: IndexVec<Origin, Place>,
     /// Whether the instruction before each may run on into it.
     pub fallen_into: Vec<bool>,
+    /// The instructions that would run on into data, each with the data's line.
+    pub run_into_data: Vec<(usize, u32)>,
     pub labels: FxHashMap<&'a str, Label>,
     /// The labels that may start a function, in order.
     pub entries: Vec<(usize, &'a str)>,
@@ -64,6 +66,8 @@ struct Reader<'a> {
     falls: bool,
     /// Whether this point is the start of a function.
     entered: bool,
+    /// The user's line for the statement in hand.
+    line: u32,
     section: &'a str,
     section_of_last: &'a str,
     lower_case: String,
@@ -86,19 +90,21 @@ impl<'a> Program<'a> {
             pending: Vec::new(),
             falls: false,
             entered: true,
+            line: 1,
             section: ".text",
             section_of_last: ".text",
             lower_case: String::new(),
         };
         for statement in &statements.list {
             let code = statements.text_of(statement);
+            reader.line = reader.trail.line_of(statement);
             let result = match statement.kind {
                 Kind::Label | Kind::Symbol => reader.label(code, statement.kind == Kind::Symbol),
                 Kind::Directive if code.eq_ignore_ascii_case(".end") => break,
                 Kind::Directive => reader.directive(code),
                 Kind::Instruction => reader.instruction(code, statement),
             };
-            result.map_err(|cause| cause.at(reader.trail.line_of(statement)))?;
+            result.map_err(|cause| cause.at(reader.line))?;
         }
         Ok(reader.program)
     }
@@ -168,12 +174,16 @@ impl<'a> Reader<'a> {
     }
 
     fn data(&mut self) -> Result<(), Cause> {
-        if self.in_code() && (self.falls || self.entered) {
+        if !self.in_code() {
+            return Ok(());
+        }
+        if self.entered {
             return Err(Cause::DataInCode);
         }
-        if self.in_code() {
-            self.program.labels.extend(self.pending.drain(..).map(|name| (name, Label::Data)));
+        if std::mem::take(&mut self.falls) {
+            self.program.run_into_data.push((self.program.code.len() - 1, self.line));
         }
+        self.program.labels.extend(self.pending.drain(..).map(|name| (name, Label::Data)));
         Ok(())
     }
 
@@ -188,12 +198,8 @@ impl<'a> Reader<'a> {
         }
         instruction.origin = Some(origin);
         instruction.bundled.iter_mut().for_each(|member| member.origin = Some(origin));
-        // The filler between functions is no part of either.
-        let filler =
-            instruction.opcode.is_some_and(|opcode| opcode == Opcode::S_NOP || opcode.name() == "S_CODE_END");
-        let next_falls = !instruction.is(OpcodeFlags::BARRIER)
-            && (self.falls || self.entered || !filler || !self.pending.is_empty());
-        self.program.fallen_into.push(std::mem::replace(&mut self.falls, next_falls));
+        let falls = !instruction.is(OpcodeFlags::BARRIER);
+        self.program.fallen_into.push(std::mem::replace(&mut self.falls, falls));
         self.program.places.push(self.trail.place(statement, origin));
         self.program.addresses.push(address(&self.text[statement.span.end..]));
         self.program.code.push(instruction);

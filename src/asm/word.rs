@@ -52,8 +52,10 @@ impl<'a> Words<'a> {
             match word[name..].strip_prefix(':') {
                 Some("") => return Err(unreadable()),
                 Some(value) => words.modifiers.push((&word[..name], value)),
-                // `scc` is a cache bit on gfx90a, and a register everywhere.
-                None if is_flag(word) || (word == "scc" && !after_comma) => words.modifiers.push((word, "")),
+                // These two are also registers: gfx90a's cache bit, and an image's that follows its `dmask`.
+                None if word == "scc" && !after_comma => words.modifiers.push((word, "")),
+                None if word == "a16" && !words.modifiers.is_empty() => words.modifiers.push((word, "")),
+                None if is_flag(word) => words.modifiers.push((word, "")),
                 None => words.operands.push(operand(word).ok_or_else(unreadable)?),
             }
         }
@@ -85,7 +87,7 @@ fn is_flag(word: &str) -> bool {
         word,
         "offen" | "idxen" | "lds" | "tfe" | "gds" | "glc" | "slc" | "dlc" | "sc0" | "sc1" | "nt" | "nv"
             | "clamp" | "high" | "row_mirror" | "row_half_mirror" | "matrix_a_reuse" | "matrix_b_reuse"
-            | "scale_offset" | "unorm" | "da" | "r128" | "a16" | "d16" | "lwe" | "done" | "compr" | "vm" | "row_en"
+            | "scale_offset" | "unorm" | "da" | "r128" | "d16" | "lwe" | "done" | "compr" | "vm" | "row_en"
     )
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Nothing here has a side effect, and registers may be virtual or physical.
 
-use super::profile::{Class, Profile, hardware_register, registers};
+use super::profile::{Profile, hardware_register, registers};
 use super::table::{Counts, Link, RULES, Row, Rule, Scope, When, rows};
 use crate::ir::Instruction;
 use crate::isa::{Cpu, Opcode, OpcodeFlags};
@@ -117,11 +117,11 @@ impl Rules {
         gap
     }
 
-    /// The members that stand between two others fill part of their gap.
+    /// The members that stand between two others fill wait states, but no VALU slots: a VOPD pair issues as one.
     #[cold]
     fn between_bundles(&self, producers: &Instruction, consumers: &Instruction) -> Gap {
         let mut widest = Gap::default();
-        let mut after = Gap::default();
+        let mut after = 0_u8;
         for producer in producers.bundled.iter().rev().chain([producers]) {
             let first = self.profile_alone(producer);
             let mut filled = after;
@@ -129,20 +129,13 @@ impl Rules {
                 let second = self.profile_alone(consumer);
                 let gap = self.gap((producer, &first), (consumer, &second));
                 widest.wait_states =
-                    widest.wait_states.max(gap.wait_states.saturating_sub(filled.wait_states));
-                widest.valu = widest.valu.max(gap.valu.saturating_sub(filled.valu));
-                filled.fill((consumer, &second));
+                    widest.wait_states.max(gap.wait_states.saturating_sub(filled));
+                widest.valu = widest.valu.max(gap.valu);
+                filled = filled.saturating_add(consumer.wait_states());
             }
-            after.fill((producer, &first));
+            after = after.saturating_add(producer.wait_states());
         }
         widest
-    }
-}
-
-impl Gap {
-    fn fill(&mut self, (instruction, profile): Profiled) {
-        self.wait_states = self.wait_states.saturating_add(instruction.wait_states());
-        self.valu = self.valu.saturating_add(profile.class.contains(Class::VALU).into());
     }
 }
 

@@ -1,13 +1,14 @@
-//! Follows every jump of a program, and cuts it into functions and blocks. A jump that cannot be followed is
-//! an error: code behind it would otherwise seem checked.
+//! Follows every jump of a program. One that cannot be followed is an error: the code behind it would
+//! otherwise seem checked.
 
 use rustc_hash::FxHashSet;
 
 use super::error::{Cause, ParseError, excerpt};
+use super::layout;
 use super::program::{Label, Program};
 use super::statement::{first_word, is_name};
 use super::word::integer;
-use crate::ir::{Block, BlockId, Function, Instruction, Operand, Register};
+use crate::ir::{Function, Instruction, Operand, Register};
 use crate::isa::{Bank, Opcode, OpcodeFlags, PhysicalRegister};
 
 /// s[30:31], where the calling convention keeps it.
@@ -49,7 +50,7 @@ pub(super) fn functions(program: &mut Program, text: &str) -> Result<Vec<Functio
             Target::Outside => program.code[at].opcode = Some(Opcode::S_SETPC_B64_RETURN),
         }
     }
-    Ok(cut(program, &jumps))
+    layout::cut(program, &jumps)
 }
 
 impl Jumps<'_> {
@@ -173,66 +174,3 @@ fn first_symbol(expression: &str) -> Option<&str> {
     words.find(|word| word.starts_with(|letter: char| !letter.is_ascii_digit()))
 }
 
-/// A function starts at an entry that no jump passes and nothing falls into.
-fn cut(program: &mut Program, jumps: &[(usize, usize)]) -> Vec<Function> {
-    let length = program.code.len();
-    // For each index, how many more jumps pass the gap before it than the gap before the last.
-    let mut passing = vec![0_i32; length + 2];
-    let mut leaders = vec![false; length + 1];
-    for &(from, to) in jumps {
-        passing[from.min(to) + 1] += 1;
-        passing[from.max(to) + 1] -= 1;
-        leaders[from + 1] = true;
-        leaders[to] = true;
-    }
-    let mut open = 0;
-    let passed: Vec<bool> = passing
-        .iter()
-        .map(|change| {
-            open += change;
-            open > 0
-        })
-        .collect();
-    let is_start = |&(at, _): &(usize, &str)| at < length && !passed[at] && !program.fallen_into[at];
-    let mut starts: Vec<_> = program.entries.iter().copied().filter(is_start).chain([(0, "code")]).collect();
-    starts.sort_by_key(|start| start.0);
-    starts.dedup_by_key(|start| start.0);
-
-    let mut code = std::mem::take(&mut program.code).into_iter();
-    let mut jumps = jumps;
-    let ends = starts.iter().skip(1).map(|start| start.0).chain([length]);
-    let function = |(&(start, name), end): (&(usize, &str), usize)| {
-        let own;
-        (own, jumps) = jumps.split_at(jumps.partition_point(|jump| jump.0 < end));
-        let is_leader = |&at: &usize| at == start || leaders[at] || !program.fallen_into[at];
-        // A jump to the very end of the code leads to an empty block.
-        let last = Some(end).filter(|&end| own.iter().any(|jump| jump.1 == end));
-        let firsts: Vec<usize> = (start..end).filter(is_leader).chain(last).collect();
-        let mut function = Function { name: name.trim_matches('"').into(), ..Function::default() };
-        for (number, &first) in firsts.iter().enumerate() {
-            let next = firsts.get(number + 1);
-            let instructions: Vec<_> = code.by_ref().take(next.unwrap_or(&end) - first).collect();
-            let at_end = || instructions.last().is_some_and(|last| !last.is(OpcodeFlags::BARRIER));
-            let falls =
-                next.is_some_and(|&next| program.fallen_into.get(next).copied().unwrap_or_else(at_end));
-            let successors = falls.then(|| BlockId::new(number + 1)).into_iter().collect();
-            function.blocks.push(Block { number: number as u32, instructions, successors });
-        }
-        for &(from, to) in own {
-            let block_of = |at: usize| BlockId::new(firsts.partition_point(|&first| first <= at) - 1);
-            link(&mut function.blocks[block_of(from)], block_of(to));
-        }
-        function
-    };
-    starts.iter().zip(ends).map(function).collect()
-}
-
-/// Points the jump that ends this block at its target.
-fn link(block: &mut Block, target: BlockId) {
-    if !block.successors.contains(&target) {
-        block.successors.insert(0, target);
-    }
-    if let Some(jump) = block.instructions.last_mut().filter(|jump| jump.is(OpcodeFlags::SOPP)) {
-        jump.operands[0] = Operand::Block(target);
-    }
-}

@@ -1,0 +1,66 @@
+//! Checks and repairs finished assembly.
+
+use super::report::{Place, Report};
+use super::survey::{Source, Survey};
+use super::{Options, Padded};
+use crate::Error;
+use crate::asm::{Cause, Listing, ParseError};
+use crate::ir::Origin;
+
+impl Source for Listing<'_> {
+    fn place(&self, function: usize, origin: Origin) -> Place {
+        let text = self.text_of(function, origin).into();
+        Place { line: self.line_of(function, origin), text, used_at: self.used_at(origin) }
+    }
+
+    fn site_of(&self, origin: Origin) -> Origin {
+        Listing::site_of(self, origin)
+    }
+}
+
+impl From<ParseError> for Error {
+    fn from(error: ParseError) -> Self {
+        Self { line: error.line, ..Self::new(error.cause) }
+    }
+}
+
+pub(super) fn check(text: &str, options: &Options) -> Result<Report, Error> {
+    let survey = Survey::new(options, true)?;
+    Ok(survey_all(survey, &read(text, options)?)?.0)
+}
+
+pub(super) fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
+    let survey = Survey::new(options, false)?;
+    let listing = read(text, options)?;
+    if listing.disassembled {
+        return Err(Error::new(
+            "a disassembly can be checked but not repaired, as its jumps and addresses are fixed: use --check, \
+             and repair its source",
+        ));
+    }
+    let (report, padding) = survey_all(survey, &listing)?;
+    let text = listing.padded(padding);
+    // A macro can do anything with the lines around it, so see what the new text really expands to.
+    if listing.was_expanded() && !report.is_clean() && report.findings.iter().all(|finding| finding.repairable) {
+        let (again, _) = survey_all(Survey::new(options, false)?, &read(&text, options)?)?;
+        if let Some(left) = again.findings.first() {
+            let consumer = &left.consumer.text;
+            let cause = format!("padding this file's own lines does not reach `{consumer}`, which a macro makes");
+            return Err(Error::new(format!("{cause}; --check shows what to add")));
+        }
+    }
+    Ok(Padded { text, report })
+}
+
+fn read<'a>(text: &'a str, options: &Options) -> Result<Listing<'a>, Error> {
+    let listing = Listing::parse_with(text, options.cpu, &options.assembler)?;
+    if listing.functions.is_empty() { Err(Error::new(Cause::Empty)) } else { Ok(listing) }
+}
+
+fn survey_all(mut survey: Survey, listing: &Listing) -> Result<(Report, Vec<(Origin, u32)>), Error> {
+    let mut padding = Vec::new();
+    for (index, function) in listing.functions.iter().enumerate() {
+        padding.extend(survey.add(listing, index, function, listing.cpu)?);
+    }
+    Ok((survey.finish(), padding))
+}

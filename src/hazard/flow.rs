@@ -1,0 +1,161 @@
+//! A function as the hardware issues it: one row of steps, with bundles and inline assembly laid open, and
+//! an edge from each branch itself, so that a taken branch skips whatever follows it in its block.
+
+use std::ops::Range;
+
+use super::inline::Fragments;
+use super::{Profile, Rules};
+use crate::ir::{Block, Function, Instruction, Operand, Origin};
+use crate::isa::OpcodeFlags;
+
+/// An instruction, or the start of a block.
+pub(super) struct Step<'a> {
+    /// `None` at the start of a block.
+    pub instruction: Option<&'a Instruction>,
+    pub profile: Profile,
+    /// The wait states that it fills.
+    pub wait_states: u8,
+    /// The wait states that the pass has put in front of it.
+    pub padding: u32,
+    /// The nearest step, at or before this one, that padding can be written in front of.
+    pub site: usize,
+    /// For a step of inline assembly: its text.
+    pub inlined: Option<&'a str>,
+    /// At the start of a block: the part of the edges that lead to it.
+    edges: Range<u32>,
+}
+
+pub(super) struct Flow<'a> {
+    pub steps: Vec<Step<'a>>,
+    /// Pairs of the start of a block and a step that may run directly before it, sorted.
+    edges: Vec<(usize, usize)>,
+}
+
+struct Builder<'a, 'b> {
+    flow: Flow<'a>,
+    rules: &'b Rules,
+    fragments: &'a Fragments,
+    site_of: &'b dyn Fn(Origin) -> Origin,
+    last_site: Option<(Origin, usize)>,
+}
+
+/// The inline assembly that some steps lie in: its own step, and the text of each instruction.
+type Inside<'a> = Option<(usize, &'a [String])>;
+
+impl<'a> Flow<'a> {
+    /// `site_of` gives the instruction that another's padding has to be written in front of.
+    pub fn new(
+        function: &'a Function,
+        rules: &Rules,
+        fragments: &'a Fragments,
+        site_of: &dyn Fn(Origin) -> Origin,
+    ) -> Self {
+        let length = function.blocks.iter().map(|block| block.instructions.len() + 1).sum();
+        let flow = Self { steps: Vec::with_capacity(length), edges: Vec::new() };
+        let mut builder = Builder { flow, rules, fragments, site_of, last_site: None };
+        builder.add_function(function, None);
+        let mut flow = builder.flow;
+        flow.edges.sort_unstable();
+        flow.edges.dedup();
+        let mut first = 0;
+        for edges in flow.edges.chunk_by(|a, b| a.0 == b.0) {
+            flow.steps[edges[0].0].edges = first..first + edges.len() as u32;
+            first += edges.len() as u32;
+        }
+        flow
+    }
+
+    /// The steps that may run directly before the start of a block, in layout order.
+    pub fn predecessors(&self, start: usize) -> impl DoubleEndedIterator<Item = usize> {
+        let Range { start, end } = self.steps[start].edges;
+        self.edges[start as usize..end as usize].iter().map(|edge| edge.1)
+    }
+
+    /// Whether the step before this one may run on into it.
+    pub fn is_fallen_into(&self, step: usize) -> bool {
+        self.steps[step].instruction.is_some() || self.edges.binary_search(&(step, step.wrapping_sub(1))).is_ok()
+    }
+
+    /// Every edge turned round, sorted.
+    pub fn forward_edges(&self) -> Vec<(usize, usize)> {
+        let mut edges: Vec<_> = self.edges.iter().map(|&(to, from)| (from, to)).collect();
+        edges.sort_unstable();
+        edges
+    }
+}
+
+impl<'a> Builder<'a, '_> {
+    /// Returns whether control may run off the end of its last block.
+    fn add_function(&mut self, function: &'a Function, inside: Inside<'a>) -> bool {
+        let mut starts = Vec::with_capacity(function.blocks.len());
+        let mut exits = Vec::new();
+        let mut runs_on = false;
+        for (id, block) in function.blocks.iter_enumerated() {
+            starts.push(self.add_start());
+            let first_exit = exits.len();
+            for instruction in block.instructions.iter().flat_map(Instruction::members) {
+                let step = self.add_instruction(instruction, inside);
+                exits.extend(instruction.operands.iter().filter_map(|operand| match operand {
+                    Operand::Block(target) if instruction.own_flags().contains(OpcodeFlags::BRANCH) => Some((step, *target)),
+                    _ => None,
+                }));
+            }
+            runs_on = !ends_in_barrier(block);
+            let mut named: Vec<_> = exits[first_exit..].iter().map(|exit| exit.1).collect();
+            named.sort_unstable();
+            // A successor that no branch names is fallen into, or reached by an indirect jump.
+            let at_end = |next: &&_| (runs_on && **next == id + 1) || named.binary_search(next).is_err();
+            exits.extend(block.successors.iter().filter(at_end).map(|&next| (self.flow.steps.len() - 1, next)));
+        }
+        self.flow.edges.extend(exits.into_iter().map(|(from, to)| (starts[to.index()], from)));
+        runs_on
+    }
+
+    fn add_start(&mut self) -> usize {
+        let site = self.flow.steps.len();
+        let (profile, edges) = (Profile::default(), 0..0);
+        self.flow.steps.push(Step { instruction: None, profile, wait_states: 0, padding: 0, site, inlined: None, edges });
+        site
+    }
+
+    fn add_instruction(&mut self, instruction: &'a Instruction, inside: Inside<'a>) -> usize {
+        let step = self.flow.steps.len();
+        let site = match (inside, instruction.origin.map(self.site_of), self.last_site) {
+            (Some((site, _)), _, _) => site,
+            (None, Some(origin), Some((last, site))) if origin == last && instruction.origin != Some(last) => site,
+            _ => {
+                self.last_site = instruction.origin.map(|origin| (origin, step));
+                step
+            }
+        };
+        self.flow.steps.push(Step {
+            instruction: Some(instruction),
+            profile: self.rules.profile_alone(instruction),
+            wait_states: instruction.wait_states(),
+            padding: 0,
+            site,
+            inlined: inside.zip(instruction.origin).map(|((_, texts), origin)| texts[origin.index()].as_str()),
+            edges: 0..0,
+        });
+        if let Some(fragment) = self.fragments.of(instruction) {
+            let mut runs_on = true;
+            for function in &fragment.functions {
+                self.fall_into_next(runs_on);
+                runs_on = self.add_function(function, Some((step, &fragment.texts)));
+            }
+            self.fall_into_next(runs_on);
+            self.add_start();
+        }
+        step
+    }
+
+    fn fall_into_next(&mut self, runs_on: bool) {
+        let next = self.flow.steps.len();
+        self.flow.edges.extend(runs_on.then_some((next, next - 1)));
+    }
+}
+
+fn ends_in_barrier(block: &Block) -> bool {
+    let last = block.instructions.iter().rfind(|instruction| !instruction.is(OpcodeFlags::META));
+    last.is_some_and(|last| last.is(OpcodeFlags::BARRIER))
+}

@@ -1,0 +1,101 @@
+//! Reads the instructions inside inline assembly, which LLVM's own pass does not look at.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::asm::{Assembler, Listing, ParseError};
+use crate::ir::{Function, InlineAsm, Instruction, Operand, Origin, Register};
+use crate::isa::{Bank, Cpu, PhysicalRegister};
+
+/// The code of one statement of inline assembly.
+pub(super) struct Fragment {
+    pub functions: Vec<Function>,
+    /// Each instruction's text, by its origin.
+    pub texts: Vec<String>,
+}
+
+/// The inline assembly of one function.
+#[derive(Default)]
+pub(super) struct Fragments(FxHashMap<Origin, Rc<Fragment>>);
+
+impl Fragments {
+    /// Fails with the statement that cannot be read.
+    pub fn read(function: &Function, cpu: Cpu, assembler: &Assembler) -> Result<Self, (Origin, ParseError)> {
+        let mut fragments = Self::default();
+        // Unrolled code repeats its statements, and one with a macro costs a run of llvm-mc.
+        let mut by_text = FxHashMap::<String, Rc<Fragment>>::default();
+        let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+        for instruction in instructions.flat_map(Instruction::members) {
+            let (Some(asm), Some(origin)) = (&instruction.inline_asm, instruction.origin) else { continue };
+            let text = filled_in(asm, &instruction.operands);
+            let fragment = match by_text.get(&text) {
+                Some(known) => Rc::clone(known),
+                None => Rc::new(Fragment::read(&text, cpu, assembler).map_err(|error| (origin, error))?),
+            };
+            by_text.insert(text, Rc::clone(&fragment));
+            fragments.0.insert(origin, fragment);
+        }
+        Ok(fragments)
+    }
+
+    pub fn of(&self, instruction: &Instruction) -> Option<&Fragment> {
+        instruction.inline_asm.as_ref()?;
+        self.0.get(&instruction.origin?).map(Rc::as_ref)
+    }
+}
+
+impl Fragment {
+    fn read(text: &str, cpu: Cpu, assembler: &Assembler) -> Result<Self, ParseError> {
+        let listing = Listing::parse_with(text, Some(cpu), assembler)?;
+        let texts = listing.origins().map(|origin| listing.text_of(0, origin).to_owned()).collect();
+        Ok(Self { functions: listing.functions, texts })
+    }
+}
+
+/// The template as LLVM would print it. What is not a known operand stays, for the reader to refuse.
+fn filled_in(asm: &InlineAsm, operands: &[Operand]) -> String {
+    let mut text = String::new();
+    let mut rest = asm.text.as_str();
+    while let Some((before, after)) = rest.split_once('$') {
+        text.push_str(before);
+        let (reference, following) = match after.strip_prefix('{').and_then(|braced| braced.split_once('}')) {
+            Some(braced) => braced,
+            None if after.starts_with('$') => after.split_at(1),
+            None => after.split_at(after.bytes().take_while(u8::is_ascii_digit).count()),
+        };
+        let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
+        let operand = number.parse::<usize>().ok().and_then(|number| operands.get(*asm.arguments.get(number)?));
+        match (operand, modifier) {
+            (Some(Operand::Register(operand)), _) => match operand.register {
+                Register::Physical(register) => text.push_str(&spelled(register)),
+                Register::Virtual { .. } => text.push_str("[virtual]"),
+            },
+            (Some(Operand::Immediate(value)), "n") => text.push_str(&value.wrapping_neg().to_string()),
+            (Some(Operand::Immediate(value)), _) => text.push_str(&value.to_string()),
+            (Some(_), _) => text.push_str("symbol"),
+            (None, "uid") => text.push('0'),
+            (None, "comment") => text.push(';'),
+            (None, "private") => text.push_str(".L"),
+            (None, _) if reference == "$" => text.push('$'),
+            (None, _) => text.push_str(&format!("[${reference}]")),
+        }
+        rest = following;
+    }
+    text + rest
+}
+
+fn spelled(register: PhysicalRegister) -> String {
+    let name = register.to_string();
+    let prefix = match register.bank {
+        Bank::Vgpr | Bank::AnyVector => "v",
+        Bank::Agpr => "a",
+        Bank::Sgpr => "s",
+        Bank::Special if name.starts_with("ttmp") => "ttmp",
+        Bank::Special => return name.replace("flat_scr", "flat_scratch"),
+    };
+    match (register.first / 2, (register.first + register.halves - 1) / 2) {
+        (first, last) if first == last => format!("{prefix}{first}"),
+        (first, last) => format!("{prefix}[{first}:{last}]"),
+    }
+}

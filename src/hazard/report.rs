@@ -1,0 +1,120 @@
+//! What a check found, for people and as JSON.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// What a check found in a file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many functions were checked.
+    pub functions: usize,
+    /// How many instructions they have.
+    pub instructions: usize,
+    /// How many calls and returns they have. Only MFMA results are checked across these.
+    pub calls: usize,
+    /// The hazards, in the order of the code. Each assumes that those before it are repaired.
+    pub findings: Vec<Finding>,
+    /// The `s_nop`s that are longer than any rule needs. All of them can be cut together.
+    pub surplus: Vec<Surplus>,
+}
+
+/// Two instructions that are too close on some path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The function that they are in.
+    pub function: String,
+    /// The name of the [`Rule`](super::Rule).
+    pub rule: &'static str,
+    /// What the rule is about.
+    pub about: &'static str,
+    /// The one that runs first.
+    pub producer: Place,
+    /// The one that runs too soon.
+    pub consumer: Place,
+    /// The branches taken between the two, in order. Any others are not taken.
+    pub path: Vec<Place>,
+    /// The wait states that must lie between the two.
+    pub needed: u32,
+    /// The wait states that do.
+    pub present: u32,
+    /// The wait states to add before the consumer, given the repairs of other findings.
+    pub add: u32,
+    /// Whether [`pad`](super::pad) can repair it. It cannot write inside inline assembly or an included file.
+    pub repairable: bool,
+}
+
+/// Padding that is not needed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Surplus {
+    /// The function that it is in.
+    pub function: String,
+    /// The `s_nop`.
+    pub nop: Place,
+    /// Its wait states.
+    pub present: u32,
+    /// How many of them no rule needs.
+    pub unneeded: u32,
+}
+
+/// An instruction of the input.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Place {
+    /// Counted from 1.
+    pub line: u32,
+    /// The instruction, with any macro expanded.
+    pub text: String,
+    /// If the line is inside a macro or a repetition, the line that uses it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub used_at: Option<u32>,
+}
+
+impl Report {
+    /// Whether there is no hazard. Surplus padding is harmless.
+    pub fn is_clean(&self) -> bool {
+        self.findings.is_empty()
+    }
+}
+
+/// The rule on one line, then the instructions in the order that they run.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { function, rule, about, needed, present, add, .. } = self;
+        writeln!(f, "{rule}: {about}")?;
+        if *needed > 0 {
+            writeln!(f, "{}", self.producer)?;
+        }
+        self.path.iter().try_for_each(|branch| writeln!(f, "{branch}    (taken)"))?;
+        write!(f, "{}\n        = in `{}`", self.consumer, function.escape_debug())?;
+        if *needed > 0 {
+            write!(f, "; wait states: {needed} needed, {present} present, {add} to add")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Surplus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { nop, present, unneeded, .. } = self;
+        match present - unneeded {
+            0 => write!(f, "`{}` is not needed", printable(&nop.text)),
+            needed => write!(f, "`{}` has {present} wait states, and {needed} would do", printable(&nop.text)),
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:>7} | {}", self.line, printable(&self.text))?;
+        self.used_at.map_or(Ok(()), |line| write!(f, "    (expanded at line {line})"))
+    }
+}
+
+/// On one line, and with nothing that a terminal would obey.
+fn printable(text: &str) -> String {
+    text.split(|letter: char| letter.is_control() || letter == ' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}

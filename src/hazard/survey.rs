@@ -1,0 +1,125 @@
+//! Runs the pass on each function of a file, and puts what it finds in the file's own terms.
+
+use rustc_hash::FxHashMap;
+
+use super::flow::Flow;
+use super::inline::Fragments;
+use super::pass::{Found, Pass};
+use super::profile::Class;
+use super::report::{Finding, Place, Report, Surplus};
+use super::table::{COMPLETE, RULES};
+use super::{Options, Rule, Rules};
+use crate::Error;
+use crate::ir::{Function, Origin};
+use crate::isa::Cpu;
+
+/// The text that functions were read from.
+pub(super) trait Source {
+    fn place(&self, function: usize, origin: Origin) -> Place;
+
+    /// The instruction that another's padding has to be written in front of.
+    fn site_of(&self, origin: Origin) -> Origin {
+        origin
+    }
+}
+
+pub(super) struct Survey<'a> {
+    options: &'a Options,
+    removed: Vec<&'static Rule>,
+    /// Whether to look for padding that is not needed.
+    wants_surplus: bool,
+    report: Report,
+    /// For the line and text of each `s_nop`, its place in the report. A macro's is met many times.
+    nops: FxHashMap<(u32, String), usize>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(options: &'a Options, wants_surplus: bool) -> Result<Self, Error> {
+        let named = |name: &String| {
+            RULES.iter().find(|rule| rule.name == name).ok_or_else(|| {
+                let known: Vec<_> = RULES.iter().map(|rule| rule.name).collect();
+                Error::new(format!("there is no rule `{name}`; the rules are {}", known.join(", ")))
+            })
+        };
+        let removed = options.without_rules.iter().map(named).collect::<Result<_, _>>()?;
+        Ok(Self { options, removed, wants_surplus, report: Report::default(), nops: FxHashMap::default() })
+    }
+
+    /// Checks one function. Returns the wait states to put before its instructions, in layout order.
+    pub fn add(
+        &mut self,
+        source: &impl Source,
+        index: usize,
+        function: &Function,
+        cpu: Cpu,
+    ) -> Result<Vec<(Origin, u32)>, Error> {
+        require_complete(cpu)?;
+        let mut rules = Rules::new(cpu);
+        self.removed.iter().for_each(|rule| rules.remove(rule));
+        let fragments = Fragments::read(function, cpu, &self.options.assembler).map_err(|(origin, error)| {
+            Error::at(source.place(index, origin).line, format!("in this inline assembly: {}", error.cause))
+        })?;
+        let mut flow = Flow::new(function, &rules, &fragments, &|origin| source.site_of(origin));
+        let issued = flow.steps.iter().filter(|step| step.wait_states > 0);
+        self.report.calls += issued.clone().filter(|step| step.profile.class.contains(Class::LEAVES_FUNCTION)).count();
+        self.report.instructions += issued.count();
+        self.report.functions += 1;
+
+        let mut pass = Pass::new(&mut flow, rules);
+        let found = pass.pad();
+        let nops = if self.wants_surplus { pass.surplus() } else { Vec::new() };
+        let origin_of = |at: usize| flow.steps[at].instruction.and_then(|each| each.origin).expect("it was read");
+        let place = |at: usize| match flow.steps[at].inlined {
+            Some(text) => Place { text: text.into(), ..source.place(index, origin_of(flow.steps[at].site)) },
+            None => source.place(index, origin_of(at)),
+        };
+        self.report.findings.extend(found.iter().map(|found| finding(found, function, place)));
+        for (at, present, unneeded) in nops {
+            self.add_nop(Surplus { function: function.name.clone(), nop: place(at), present, unneeded });
+        }
+        let padded = flow.steps.iter().enumerate().filter(|(at, step)| step.padding > 0 && step.site == *at);
+        Ok(padded.map(|(at, step)| (origin_of(at), step.padding)).collect())
+    }
+
+    fn add_nop(&mut self, nop: Surplus) {
+        let surplus = &mut self.report.surplus;
+        let known = *self.nops.entry((nop.nop.line, nop.nop.text.clone())).or_insert(surplus.len());
+        match surplus.get_mut(known) {
+            Some(earlier) => earlier.unneeded = earlier.unneeded.min(nop.unneeded),
+            None => surplus.push(nop),
+        }
+    }
+
+    pub fn finish(mut self) -> Report {
+        self.report.surplus.retain(|nop| nop.unneeded > 0);
+        self.report
+    }
+}
+
+/// Code is never called clean by rules that are known to be too few.
+pub(super) fn require_complete(cpu: Cpu) -> Result<(), Error> {
+    if COMPLETE.contains(&cpu.name()) {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "the hazard rules for {cpu} are incomplete, so its code can be neither checked nor padded; they are \
+         complete for {}",
+        COMPLETE.join(", ")
+    )))
+}
+
+fn finding(Found { hazard, cured }: &Found, function: &Function, place: impl Fn(usize) -> Place) -> Finding {
+    let rule = &RULES[hazard.row.rule];
+    Finding {
+        function: function.name.clone(),
+        rule: rule.name,
+        about: rule.about,
+        producer: place(hazard.producer),
+        consumer: place(hazard.consumer),
+        path: hazard.branches.iter().map(|&branch| place(branch)).collect(),
+        needed: hazard.needed,
+        present: hazard.present,
+        add: hazard.missing,
+        repairable: *cured,
+    }
+}
