@@ -1,7 +1,8 @@
 // Shows how LLVM prints each instruction of one CPU. tools/mnemonics.py builds and runs this.
 //
 // A row has the opcode's name in MIR and a sample of its assembly, then a cell for each operand: what it
-// may hold (v, a, s or i, and its width in 16-bit halves), and the sample again with that operand changed.
+// may hold (v, a, s or i, and its width in 16-bit halves, after = if it is a result or tied to one), and
+// the sample again with that operand changed.
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
@@ -73,7 +74,9 @@ int main(int Argc, char **Argv) {
     for (const MCOperandInfo &Op : TII.get(Real).operands()) {
       const TargetRegisterClass *RC = Op.RegClass < 0 ? nullptr : TRI.getRegClass(TII.getOpRegClassID(Op));
       Sample.addOperand(RC ? MCOperand::createReg(*RC->begin()) : MCOperand::createImm(0));
-      Others.emplace_back(holds(TRI, RC, Op),
+      unsigned Index = Others.size();
+      bool FreeUse = Index >= TII.get(Real).getNumDefs() && TII.get(Real).getOperandConstraint(Index, MCOI::TIED_TO) < 0;
+      Others.emplace_back((FreeUse ? "" : "=") + holds(TRI, RC, Op),
                           RC ? MCOperand::createReg(RC->getRegister(RC->getNumRegs() > 1)) : MCOperand::createImm(1));
     }
     outs() << Name << '\t' << print(Sample);

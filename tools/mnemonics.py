@@ -21,6 +21,7 @@ HEADER = f"""\
 # - the opcode, whose row in opcodes.txt has its ties and implicit operands;
 # - the operands as written. Each is `off`, `vcc`, `m0`, or an index among the opcode's operands and what it may be:
 #   a VGPR (v) or an AGPR (a) of so many 16-bit halves, a scalar register (s), a constant (i) or `off` (o);
+#   after `+`, another operand that takes the same register;
 # - the words that select this form."""
 SELECTORS = ("idxen", "lds", "offen", "tfe")
 FIXED = {"vcc": "vcc", "vcc_lo": "vcc", "m0": "m0", "off": "off"}
@@ -60,7 +61,9 @@ def operands(opcode: str, sample: str, cells: list[str]) -> str:
         return "0:i"
     written = positional(sample)
     slots = [FIXED.get(token, "") for token in written]
-    changes = [(index, *cell.split(" ", 1)) for index, cell in enumerate(cells)]
+    changes = [
+        (index, *cell.lstrip("=").split(" ", 1)) for index, cell in enumerate(cells)
+    ]
     # A source's modifiers change its text too, so registers choose first.
     for index, holds, text in sorted(changes, key=lambda change: change[1] == "i"):
         for place, (before, after) in enumerate(zip(written, positional(text))):
@@ -69,6 +72,10 @@ def operands(opcode: str, sample: str, cells: list[str]) -> str:
                 slots[place] = (
                     f"{index}:{holds.rstrip('0123456789') if opcode.startswith('IMAGE') else holds}"
                 )
+    # Some conversions keep part of their result's register, through an input that LLVM does not tie to it.
+    for index, cell in enumerate(cells):
+        if cell == f"v2 {sample}" and opcode.startswith("V_CVT"):
+            slots[0] = slots[0].replace(":", f"+{index}:")
     assert all(slots), f"an operand of {sample} is not accounted for"
     return " ".join(slots)
 
@@ -106,11 +113,7 @@ def supported(cpu: str, candidates: list[Form]) -> list[Form]:
         command, input=text, capture_output=True, text=True, check=False
     ).stderr
     missing = {int(line) for line in MISSING.findall(errors)}
-    return [
-        form
-        for line, form in enumerate(candidates, 1)
-        if line not in missing
-    ]
+    return [form for line, form in enumerate(candidates, 1) if line not in missing]
 
 
 def preferred(cpu: str, candidates: list[Form]) -> list[Form]:

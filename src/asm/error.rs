@@ -39,7 +39,9 @@ pub enum Cause {
     NoSuchTarget(String),
     #[error("cannot follow this jump: its target is computed at run time")]
     ComputedJump,
-    #[error("this data may be executed; write the instruction by its name")]
+    #[error(
+        "this data may be executed; write the instruction by its name, or assemble the file and check its `llvm-objdump -d` listing"
+    )]
     DataInCode,
     #[error("code runs on across a change of section")]
     SplitSection,

@@ -20,6 +20,8 @@ pub(super) enum Slot {
     Implicit(PhysicalRegister),
     Operand {
         index: usize,
+        /// An input that is not written out, and is the same register.
+        also: Option<usize>,
         holds: Holds,
     },
 }
@@ -159,8 +161,10 @@ impl Slot {
         };
         let [vgpr, agpr, scalar, constant, off] = ['v', 'a', 's', 'i', 'o'].map(|kind| kinds.contains(kind));
         let halves = kinds.trim_start_matches(char::is_alphabetic).parse().ok();
+        let (index, also) = index.split_once('+').unwrap_or((index, ""));
         Some(Self::Operand {
             index: index.parse().ok()?,
+            also: also.parse().ok(),
             holds: Holds { vgpr, agpr, scalar, constant, off, halves },
         })
     }

@@ -86,7 +86,10 @@ fn explicit_operands(form: &Form, words: &Words, generation: Generation) -> Resu
         Vec::with_capacity(count + opcode.implicit_defs().len() + opcode.implicit_uses().len());
     operands.resize(count, Operand::Immediate(0));
     for (slot, written) in form.slots_for(words).into_iter().flatten().zip(&words.operands) {
-        let Slot::Operand { index, .. } = slot else { continue };
+        let Slot::Operand { index, also, .. } = slot else { continue };
+        if let (Some(also), Value::Register(named)) = (also, written.value) {
+            operands[also] = register(named, flags(also));
+        }
         operands[index] = match written.value {
             Value::Register(named) => register(named, flags(index)),
             Value::Integer(value) => Operand::Immediate(value),

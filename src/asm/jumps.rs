@@ -173,4 +173,3 @@ fn first_symbol(expression: &str) -> Option<&str> {
     let mut words = expression.split(|letter: char| letter.is_ascii() && !is_name(letter as u8));
     words.find(|word| word.starts_with(|letter: char| !letter.is_ascii_digit()))
 }
-

@@ -66,17 +66,25 @@ impl Layout {
         for at in 1..passing.len() {
             passing[at] += passing[at - 1];
         }
-        let is_start = |&(at, _): &(usize, &str)| at < self.filler.len() && passing[at] == 0 && !self.fallen_into[at];
-        let mut starts: Vec<_> = program.entries.iter().copied().filter(is_start).chain([(0, "code")]).collect();
+        let is_start =
+            |&(at, _): &(usize, &str)| at < self.filler.len() && passing[at] == 0 && !self.fallen_into[at];
+        let mut starts: Vec<_> =
+            program.entries.iter().copied().filter(is_start).chain([(0, "code")]).collect();
         starts.sort_by_key(|start| start.0);
         starts.dedup_by_key(|start| start.0);
         starts
     }
 
     /// Takes this range's instructions from `code`.
-    fn function(&self, range: Range<usize>, jumps: &[Jump], code: &mut impl Iterator<Item = Instruction>) -> Function {
+    fn function(
+        &self,
+        range: Range<usize>,
+        jumps: &[Jump],
+        code: &mut impl Iterator<Item = Instruction>,
+    ) -> Function {
         let Range { start, end } = range;
-        let is_leader = |&at: &usize| at == start || (!self.filler[at] && (self.leaders[at] || !self.fallen_into[at]));
+        let is_leader =
+            |&at: &usize| at == start || (!self.filler[at] && (self.leaders[at] || !self.fallen_into[at]));
         // A jump to the very end of the code leads to an empty block.
         let last = Some(end).filter(|&end| jumps.iter().any(|jump| jump.1 == end));
         let firsts: Vec<usize> = (start..end).filter(is_leader).chain(last).collect();
@@ -84,9 +92,15 @@ impl Layout {
         for (number, &first) in firsts.iter().enumerate() {
             let next = firsts.get(number + 1).copied();
             let mut instructions: Vec<_> = code.take(next.unwrap_or(end) - first).collect();
-            instructions.truncate(self.filler[first..].iter().take(instructions.len()).filter(|&&filler| !filler).count());
+            instructions.truncate(
+                self.filler[first..].iter().take(instructions.len()).filter(|&&filler| !filler).count(),
+            );
             let fallen_into = next.filter(|&next| self.fallen_into[next]).map(|_| BlockId::new(number + 1));
-            function.blocks.push(Block { number: number as u32, instructions, successors: fallen_into.into_iter().collect() });
+            function.blocks.push(Block {
+                number: number as u32,
+                instructions,
+                successors: fallen_into.into_iter().collect(),
+            });
         }
         let block_of = |at: usize| BlockId::new(firsts.partition_point(|&first| first <= at) - 1);
         for &(from, to) in jumps {

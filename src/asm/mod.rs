@@ -132,13 +132,13 @@ fn settle_cpu(statements: &Statements, asked: Option<Cpu>) -> Result<Cpu, ParseE
             let target = target.trim_matches('"').to_ascii_lowercase();
             let cpu = target.find("gfx").map_or(target.as_str(), |start| &target[start..]);
             match (cpu.parse::<Cpu>(), asked) {
-            (Ok(stated), Some(asked)) if stated.name() != asked.name() => {
-                Err(Cause::OtherCpu { stated: stated.name(), asked: asked.name() }.at(line))
+                (Ok(stated), Some(asked)) if stated.name() != asked.name() => {
+                    Err(Cause::OtherCpu { stated: stated.name(), asked: asked.name() }.at(line))
+                }
+                (Ok(stated), _) if asked.is_none_or(|asked| stated.name().parse() == Ok(asked)) => Ok(stated),
+                // A generic target, such as gfx9-4-generic, runs on the CPU that was asked for.
+                (stated, _) => asked.map_or(stated, Ok).map_err(|error| Cause::from(error).at(line)),
             }
-            (Ok(stated), _) if asked.is_none_or(|asked| stated.name().parse() == Ok(asked)) => Ok(stated),
-            // A generic target, such as gfx9-4-generic, runs on the CPU that was asked for.
-            (stated, _) => asked.map_or(stated, Ok).map_err(|error| Cause::from(error).at(line)),
-        }
         },
     );
     stated.unwrap_or(asked.ok_or(Cause::NoCpu.into()))

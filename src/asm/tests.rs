@@ -35,8 +35,16 @@ fn instructions_are_those_of_mir() {
         ("v_swap_b32 v0, v1", "$vgpr0, $vgpr1 = V_SWAP_B32 $vgpr1, $vgpr0", EXEC),
         ("v_accvgpr_read v0, acc3", "$vgpr0 = V_ACCVGPR_READ_B32_e64 $agpr3", EXEC),
         ("ds_read_b32 v0, v1 offset:010", "$vgpr0 = DS_READ_B32_gfx9 $vgpr1, 8, 0", EXEC),
-        ("v_pk_add_f16 v0, v1, v2 op_sel:[0,1] op_sel_hi:[0,1]", "$vgpr0 = V_PK_ADD_F16 0, $vgpr1, 12, $vgpr2, 0, 0, 0, 0, 0", MODE),
-        ("global_load_dword a0, v1, s[2:3] offset:-8", "$agpr0 = GLOBAL_LOAD_DWORD_SADDR $sgpr2_sgpr3, $vgpr1, -8, 0", EXEC),
+        (
+            "v_pk_add_f16 v0, v1, v2 op_sel:[0,1] op_sel_hi:[0,1]",
+            "$vgpr0 = V_PK_ADD_F16 0, $vgpr1, 12, $vgpr2, 0, 0, 0, 0, 0",
+            MODE,
+        ),
+        (
+            "global_load_dword a0, v1, s[2:3] offset:-8",
+            "$agpr0 = GLOBAL_LOAD_DWORD_SADDR $sgpr2_sgpr3, $vgpr1, -8, 0",
+            EXEC,
+        ),
         ("s_getreg_b32 s0, hwreg(HW_REG_MODE, 0, 2)", "$sgpr0 = S_GETREG_B32 2049", "implicit $mode"),
     ] {
         let text = format!("---\nname: f\nbody: |\n  bb.0:\n    {mir}, {implicit}\n...\n");
@@ -79,7 +87,8 @@ fn gfx1250_has_pairs_and_high_registers() {
     let pair = only("gfx1250", "v_dual_mov_b32 v0, v1 :: v_dual_cndmask_b32 v3, v4, v5");
     let opcodes: Vec<_> = pair.members().map(|member| member.opcode.unwrap().name()).collect();
     assert_eq!(opcodes, ["V_MOV_B32_e32", "V_CNDMASK_B32_e32"]);
-    let high = only("gfx1250", "v_add_f64_e64 v[0:1] /*v[256:257]*/, -|v[2:3] /*v[514:515]*/|, v[4:5] /*v6*/");
+    let high =
+        only("gfx1250", "v_add_f64_e64 v[0:1] /*v[256:257]*/, -|v[2:3] /*v[514:515]*/|, v[4:5] /*v6*/");
     assert_eq!(high, only("gfx1250", "v_add_f64_e64 v[256:257], -|v[514:515]|, v[4:5]"));
 }
 
@@ -99,7 +108,10 @@ fn lines_and_texts_survive_comments_and_metadata() {
     let text = "# 1 \"k.s\"\n.file \"a/*b;\"\n/* s_nop 0\n*/ x = 4\n.amdgpu_metadata\n a: b\n.end_amdgpu_metadata\n\
                 l: s_mov_b32 s0, x ; note\r\n";
     let listing = read("gfx942", text).unwrap();
-    assert_eq!((listing.line_of(0, Origin::new(0)), listing.text_of(0, Origin::new(0))), (8, "s_mov_b32 s0, x"));
+    assert_eq!(
+        (listing.line_of(0, Origin::new(0)), listing.text_of(0, Origin::new(0))),
+        (8, "s_mov_b32 s0, x")
+    );
 }
 
 #[test]
@@ -108,13 +120,17 @@ fn functions_and_blocks_follow_the_jumps() {
                .section .rodata\n.long 1\n.text\n.type g,@function\ng: s_endpgm";
     assert_eq!(shape(two), "f: 1[1] 1[1, 2] 1[]; g: 1[]");
     assert_eq!(shape(&two.replace("scc1 .L1", "scc1 g")), "f: 2[2, 1] 1[] 1[]");
-    assert_eq!(shape(".type f,@function\nf: s_nop 0\n.Lend: .size f, .Lend-f\n.type g,@function\ng: s_endpgm"), "f: 1[]; g: 1[]");
+    assert_eq!(
+        shape(".type f,@function\nf: s_nop 0\n.Lend: .size f, .Lend-f\n.type g,@function\ng: s_endpgm"),
+        "f: 1[]; g: 1[]"
+    );
     assert_eq!(shape("s_cbranch_vccz end\ns_nop 0\nend:"), "code: 1[2, 1] 1[2] 0[]");
 }
 
 #[test]
 fn long_jumps_are_followed() {
-    let jump = |sum: &str| format!("top: s_getpc_b64 s[0:1]\n.Lpc: {sum}\ns_addc_u32 s1, s1, 0\ns_setpc_b64 s[0:1]");
+    let jump =
+        |sum: &str| format!("top: s_getpc_b64 s[0:1]\n.Lpc: {sum}\ns_addc_u32 s1, s1, 0\ns_setpc_b64 s[0:1]");
     assert_eq!(shape(&jump("s_add_u32 s0, s0, (top-.Lpc)&4294967295")), "top: 4[0]");
     assert_eq!(shape(&jump("s_add_i32 s2, top, 4\ns_add_u32 s0, s0, s2")), "top: 5[0]");
     assert_eq!(shape(&jump("s_add_u32 s0, s0, callee@rel32@lo+4")), "top: 4[]");
@@ -136,7 +152,10 @@ fn a_disassembly_is_followed_by_address() {
     let filled = text.replace("\t\t...", "\ts_nop 0 // 000000001018: BF800000\n\t\t...");
     assert_eq!(shape(&filled), shape(text));
     assert_eq!(read("gfx942", &filled.replace("65533", "1")).unwrap_err().cause, Cause::DataInCode);
-    assert!(matches!(read("gfx942", &text.replace("65533", "65534")).unwrap_err().cause, Cause::NoSuchTarget(_)));
+    assert!(matches!(
+        read("gfx942", &text.replace("65533", "65534")).unwrap_err().cause,
+        Cause::NoSuchTarget(_)
+    ));
 }
 
 #[test]

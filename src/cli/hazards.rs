@@ -1,11 +1,125 @@
 //! `wavesched hazards`.
 
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use wavesched::Cpu;
+use wavesched::hazard::{self, Assembler, Finding, Options, Report};
+
 use super::Outcome;
-use super::files::Failure;
+use super::files::{self, Failure, Input};
+
+/// More surplus `s_nop`s than this are only counted, so that they do not bury the findings.
+const LISTED_SURPLUS: usize = 20;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Assembly, an `llvm-objdump -d` listing, or MIR after register allocation; `-` is standard input
+    file: PathBuf,
+    /// Write nothing: list each hazard, and exit with status 1 if there is one
+    #[arg(long, conflicts_with = "output")]
+    check: bool,
+    /// Such as gfx942 or gfx90a:xnack- [default: the file's own]
+    #[arg(long)]
+    cpu: Option<Cpu>,
+    /// Turn a rule off; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    without_rule: Vec<String>,
+    /// Write the findings as JSON; `-` is standard output
+    #[arg(long, value_name = "OUT.json")]
+    report: Option<PathBuf>,
+    /// Where the padded text goes [default: standard output]
+    #[arg(short, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// What expands macros and symbols [default: llvm-mc-22, llvm-mc, or ROCm's]
+    #[arg(long, value_name = "PROGRAM")]
+    llvm_mc: Option<PathBuf>,
+    /// For llvm-mc, such as `-I include --defsym K=64`
+    #[arg(last = true)]
+    llvm_mc_flags: Vec<OsString>,
+}
 
-pub fn run(_: &Args) -> Result<Outcome, Failure> {
-    Err(Failure("error: not built yet".into()))
+pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    let is_stdout = |path: &PathBuf| path == Path::new("-");
+    if !args.check
+        && args.report.as_ref().is_some_and(is_stdout)
+        && args.output.as_ref().is_none_or(is_stdout)
+    {
+        return Err(Failure(
+            "error: the report and the padded text cannot both go to standard output".into(),
+        ));
+    }
+    let input = Input::read(&args.file)?;
+    let options =
+        Options { cpu: args.cpu, without_rules: args.without_rule.clone(), assembler: args.assembler() };
+    let mut messages = String::new();
+    let (report, failed) = if args.check {
+        let report = hazard::check(&input.text, &options).map_err(|error| input.refused(error))?;
+        report.findings.iter().for_each(|finding| describe(&mut messages, &input, finding));
+        summarize(&mut messages, &input, &report);
+        let failed = !report.is_clean();
+        (report, failed)
+    } else {
+        let padded = hazard::pad(&input.text, &options).map_err(|error| input.refused(error))?;
+        files::write(args.output.as_deref(), padded.text.as_bytes())?;
+        let left = padded.report.findings.iter().filter(|finding| !finding.repairable);
+        left.for_each(|finding| describe(&mut messages, &input, finding));
+        (padded.report, !messages.is_empty())
+    };
+    files::tell(messages);
+    if let Some(path) = &args.report {
+        let json = serde_json::to_string_pretty(&report).map_err(|error| Failure::about(path, error))?;
+        files::write(Some(path), (json + "\n").as_bytes())?;
+    }
+    Ok(if failed { Outcome::Findings } else { Outcome::Done })
+}
+
+impl Args {
+    fn assembler(&self) -> Assembler {
+        let mut assembler = Assembler { arguments: self.llvm_mc_flags.clone(), ..Assembler::default() };
+        if let Some(program) = &self.llvm_mc {
+            assembler.programs = vec![program.clone()];
+        }
+        if let Some(folder) = self.file.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+            assembler.arguments.extend(["-I".into(), folder.into()]);
+        }
+        assembler
+    }
+}
+
+fn describe(messages: &mut String, input: &Input, finding: &Finding) {
+    let _ = writeln!(messages, "{}:{}: error: {finding}", input.name.display(), finding.consumer.line);
+    if !finding.repairable {
+        messages.push_str("        = this cannot be repaired from here: mend it where it is written\n");
+    }
+}
+
+fn summarize(messages: &mut String, input: &Input, report: &Report) {
+    let name = input.name.display();
+    for surplus in report.surplus.iter().take(LISTED_SURPLUS) {
+        let _ = writeln!(messages, "{name}:{}: note: {surplus}", surplus.nop.line);
+    }
+    if report.surplus.len() > LISTED_SURPLUS {
+        let _ = writeln!(messages, "{name}: note: --report lists all {} such `s_nop`s", report.surplus.len());
+    }
+    if report.findings.iter().any(|finding| finding.rule == "xnack-clause") {
+        let _ =
+            writeln!(messages, "{name}: note: if this code only runs with XNACK off, add `:xnack-` to --cpu");
+    }
+    if report.calls > 0 {
+        let calls = counted(report.calls, "call or return", "calls and returns");
+        let _ = writeln!(messages, "{name}: note: only MFMA results were checked across its {calls}");
+    }
+    let _ = writeln!(
+        messages,
+        "{name}: {} in {}; {} not needed",
+        counted(report.findings.len(), "hazard", "hazards"),
+        counted(report.instructions, "instruction", "instructions"),
+        counted(report.surplus.iter().map(|nop| nop.unneeded as usize).sum(), "wait state", "wait states"),
+    );
+}
+
+fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
 }

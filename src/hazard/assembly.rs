@@ -41,11 +41,15 @@ pub(super) fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
     let (report, padding) = survey_all(survey, &listing)?;
     let text = listing.padded(padding);
     // A macro can do anything with the lines around it, so see what the new text really expands to.
-    if listing.was_expanded() && !report.is_clean() && report.findings.iter().all(|finding| finding.repairable) {
+    if listing.was_expanded()
+        && !report.is_clean()
+        && report.findings.iter().all(|finding| finding.repairable)
+    {
         let (again, _) = survey_all(Survey::new(options, false)?, &read(&text, options)?)?;
         if let Some(left) = again.findings.first() {
             let consumer = &left.consumer.text;
-            let cause = format!("padding this file's own lines does not reach `{consumer}`, which a macro makes");
+            let cause =
+                format!("padding this file's own lines does not reach `{consumer}`, which a macro makes");
             return Err(Error::new(format!("{cause}; --check shows what to add")));
         }
     }

@@ -29,7 +29,16 @@ impl Clause {
     pub fn new(rules: Rules) -> Self {
         let units = FixedBitSet::with_capacity(PhysicalRegister::UNITS);
         let rows = rules.select(|row| row.scope == Scope::Clause);
-        Self { rules, rows, row: 0, first: 0, written: units.clone(), read: units, writes: false, conflict: false }
+        Self {
+            rules,
+            rows,
+            row: 0,
+            first: 0,
+            written: units.clone(),
+            read: units,
+            writes: false,
+            conflict: false,
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -45,7 +54,10 @@ impl Clause {
         let step = &flow.steps[at];
         let extends = self.row & step.profile.consumes != 0 && step.padding == 0 && self.writes;
         step.instruction.is_some_and(|instruction| {
-            extends && (self.conflict || instruction.own_flags().contains(OpcodeFlags::MAY_STORE) || self.clashes(instruction))
+            extends
+                && (self.conflict
+                    || instruction.own_flags().contains(OpcodeFlags::MAY_STORE)
+                    || self.clashes(instruction))
         })
     }
 
@@ -93,7 +105,8 @@ impl Clause {
 
     fn clashes(&self, instruction: &Instruction) -> bool {
         registers(instruction).any(|(register, is_def)| {
-            let reads_it = || registers(instruction).any(|(other, is_def)| !is_def && other.overlaps(register));
+            let reads_it =
+                || registers(instruction).any(|(other, is_def)| !is_def && other.overlaps(register));
             if is_def {
                 self.read.contains_any_in_range(register.units()) || reads_it()
             } else {

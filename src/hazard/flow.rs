@@ -73,7 +73,8 @@ impl<'a> Flow<'a> {
 
     /// Whether the step before this one may run on into it.
     pub fn is_fallen_into(&self, step: usize) -> bool {
-        self.steps[step].instruction.is_some() || self.edges.binary_search(&(step, step.wrapping_sub(1))).is_ok()
+        self.steps[step].instruction.is_some()
+            || self.edges.binary_search(&(step, step.wrapping_sub(1))).is_ok()
     }
 
     /// Every edge turned round, sorted.
@@ -96,7 +97,9 @@ impl<'a> Builder<'a, '_> {
             for instruction in block.instructions.iter().flat_map(Instruction::members) {
                 let step = self.add_instruction(instruction, inside);
                 exits.extend(instruction.operands.iter().filter_map(|operand| match operand {
-                    Operand::Block(target) if instruction.own_flags().contains(OpcodeFlags::BRANCH) => Some((step, *target)),
+                    Operand::Block(target) if instruction.own_flags().contains(OpcodeFlags::BRANCH) => {
+                        Some((step, *target))
+                    }
                     _ => None,
                 }));
             }
@@ -105,7 +108,9 @@ impl<'a> Builder<'a, '_> {
             named.sort_unstable();
             // A successor that no branch names is fallen into, or reached by an indirect jump.
             let at_end = |next: &&_| (runs_on && **next == id + 1) || named.binary_search(next).is_err();
-            exits.extend(block.successors.iter().filter(at_end).map(|&next| (self.flow.steps.len() - 1, next)));
+            exits.extend(
+                block.successors.iter().filter(at_end).map(|&next| (self.flow.steps.len() - 1, next)),
+            );
         }
         self.flow.edges.extend(exits.into_iter().map(|(from, to)| (starts[to.index()], from)));
         runs_on
@@ -114,7 +119,15 @@ impl<'a> Builder<'a, '_> {
     fn add_start(&mut self) -> usize {
         let site = self.flow.steps.len();
         let (profile, edges) = (Profile::default(), 0..0);
-        self.flow.steps.push(Step { instruction: None, profile, wait_states: 0, padding: 0, site, inlined: None, edges });
+        self.flow.steps.push(Step {
+            instruction: None,
+            profile,
+            wait_states: 0,
+            padding: 0,
+            site,
+            inlined: None,
+            edges,
+        });
         site
     }
 
@@ -122,7 +135,11 @@ impl<'a> Builder<'a, '_> {
         let step = self.flow.steps.len();
         let site = match (inside, instruction.origin.map(self.site_of), self.last_site) {
             (Some((site, _)), _, _) => site,
-            (None, Some(origin), Some((last, site))) if origin == last && instruction.origin != Some(last) => site,
+            (None, Some(origin), Some((last, site)))
+                if origin == last && instruction.origin != Some(last) =>
+            {
+                site
+            }
             _ => {
                 self.last_site = instruction.origin.map(|origin| (origin, step));
                 step
@@ -134,7 +151,9 @@ impl<'a> Builder<'a, '_> {
             wait_states: instruction.wait_states(),
             padding: 0,
             site,
-            inlined: inside.zip(instruction.origin).map(|((_, texts), origin)| texts[origin.index()].as_str()),
+            inlined: inside
+                .zip(instruction.origin)
+                .map(|((_, texts), origin)| texts[origin.index()].as_str()),
             edges: 0..0,
         });
         if let Some(fragment) = self.fragments.of(instruction) {

@@ -65,7 +65,8 @@ fn filled_in(asm: &InlineAsm, operands: &[Operand]) -> String {
             None => after.split_at(after.bytes().take_while(u8::is_ascii_digit).count()),
         };
         let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
-        let operand = number.parse::<usize>().ok().and_then(|number| operands.get(*asm.arguments.get(number)?));
+        let operand =
+            number.parse::<usize>().ok().and_then(|number| operands.get(*asm.arguments.get(number)?));
         match (operand, modifier) {
             (Some(Operand::Register(operand)), _) => match operand.register {
                 Register::Physical(register) => text.push_str(&spelled(register)),

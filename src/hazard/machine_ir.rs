@@ -1,8 +1,8 @@
 //! Checks and pads MIR that is ready to be emitted.
 
+use super::Options;
 use super::report::{Place, Report};
 use super::survey::{Source, Survey};
-use super::Options;
 use crate::asm::nop_counts;
 use crate::ir::{Function, Instruction, Operand, Origin, Register};
 use crate::isa::{Opcode, OpcodeFlags};
@@ -14,7 +14,11 @@ const TOO_EARLY: &str = "hazards depend on the final instructions and registers,
 
 impl Source for Module<'_> {
     fn place(&self, function: usize, origin: Origin) -> Place {
-        Place { line: self.line_of(function, origin), text: self.text_of(function, origin).into(), used_at: None }
+        Place {
+            line: self.line_of(function, origin),
+            text: self.text_of(function, origin).into(),
+            used_at: None,
+        }
     }
 }
 
@@ -38,24 +42,31 @@ pub(super) fn pad(module: &mut Module, options: &Options, wants_surplus: bool) -
 
 /// The first instruction that a later pass of LLVM's would still change.
 fn unfinished(function: &Function) -> Option<(Origin, String)> {
-    let mut instructions = function.blocks.iter().flat_map(|block| &block.instructions).flat_map(Instruction::members);
+    let mut instructions =
+        function.blocks.iter().flat_map(|block| &block.instructions).flat_map(Instruction::members);
     instructions.find_map(|instruction| {
         let opcode = instruction.opcode?;
         if instruction.own_flags().contains(OpcodeFlags::META) {
             None
-        } else if instruction.registers().any(|operand| matches!(operand.register, Register::Virtual { .. })) {
+        } else if instruction.registers().any(|operand| matches!(operand.register, Register::Virtual { .. }))
+        {
             Some((instruction.origin?, "this has a virtual register".into()))
         } else {
-            is_expanded_later(opcode).then(|| Some((instruction.origin?, format!("{opcode} is not yet expanded"))))?
+            is_expanded_later(opcode)
+                .then(|| Some((instruction.origin?, format!("{opcode} is not yet expanded"))))?
         }
     })
 }
 
 fn is_expanded_later(opcode: Opcode) -> bool {
     let name = opcode.name();
-    matches!(opcode, Opcode::COPY | Opcode::PHI | Opcode::REG_SEQUENCE | Opcode::INSERT_SUBREG | Opcode::SUBREG_TO_REG)
-        || name.ends_with("_PSEUDO")
-        || ["SI_SPILL_", "SI_RESTORE_", "V_INDIRECT_", "V_SET_INACTIVE", "WWM_COPY"].iter().any(|start| name.starts_with(start))
+    matches!(
+        opcode,
+        Opcode::COPY | Opcode::PHI | Opcode::REG_SEQUENCE | Opcode::INSERT_SUBREG | Opcode::SUBREG_TO_REG
+    ) || name.ends_with("_PSEUDO")
+        || ["SI_SPILL_", "SI_RESTORE_", "V_INDIRECT_", "V_SET_INACTIVE", "WWM_COPY"]
+            .iter()
+            .any(|start| name.starts_with(start))
 }
 
 /// `padding` is in layout order.

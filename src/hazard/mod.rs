@@ -79,7 +79,11 @@ pub fn rules() -> &'static [Rule] {
 
 /// Finds the hazards of assembly or MIR, and the padding that it does not need.
 pub fn check(text: &str, options: &Options) -> Result<Report, Error> {
-    if is_mir(text) { machine_ir::pad(&mut Module::parse(text)?, options, true) } else { assembly::check(text, options) }
+    if is_mir(text) {
+        machine_ir::pad(&mut Module::parse(text)?, options, true)
+    } else {
+        assembly::check(text, options)
+    }
 }
 
 /// Pads assembly or MIR: directly before each consumer, with the least that satisfies every rule on every path.
@@ -95,7 +99,9 @@ pub fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
 /// MIR is YAML: it opens with `---`, or has a `body: |`.
 fn is_mir(text: &str) -> bool {
     let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_ascii);
-    let opens = lines.find(|line| !line.is_empty() && !line.starts_with('#')).is_some_and(|line| line.starts_with("---"));
+    let opens = lines
+        .find(|line| !line.is_empty() && !line.starts_with('#'))
+        .is_some_and(|line| line.starts_with("---"));
     let is_body = |at: usize| text[at + "\nbody:".len()..].trim_start_matches([' ', '\t']).starts_with('|');
     opens || memchr::memmem::find_iter(text.as_bytes(), "\nbody:").any(is_body)
 }

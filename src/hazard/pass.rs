@@ -98,7 +98,10 @@ impl<'a, 'b> Pass<'a, 'b> {
         let step = &self.flow.steps[consumer];
         let loops = found.hazard.branches.iter().any(|&branch| branch >= consumer);
         // Padding in front of a memory instruction also ends a clause, which those after it rely on.
-        if !loops || step.site != consumer || step.profile.class.intersects(Class::VMEM | Class::SMEM | Class::DS) {
+        if !loops
+            || step.site != consumer
+            || step.profile.class.intersects(Class::VMEM | Class::SMEM | Class::DS)
+        {
             return true;
         }
         self.flow.steps[consumer].padding -= missing;
@@ -116,7 +119,8 @@ impl<'a, 'b> Pass<'a, 'b> {
             let step = &mut self.flow.steps[at];
             if step.instruction.is_some_and(|instruction| instruction.opcode == Some(Opcode::S_NOP)) {
                 let length = std::mem::take(&mut step.wait_states);
-                let needed = self.missing_from(at).max(self.ends_clause(&clause, at).into()).min(length.into()) as u8;
+                let needed =
+                    self.missing_from(at).max(self.ends_clause(&clause, at).into()).min(length.into()) as u8;
                 self.flow.steps[at].wait_states = needed;
                 surplus.push((at, length.into(), (length - needed).into()));
             }
@@ -158,10 +162,16 @@ impl<'a, 'b> Pass<'a, 'b> {
             if known.is_none() {
                 missing = missing.max(self.search.worst(self.flow, at).map_or(0, |hazard| hazard.missing));
             }
-            let jumps = forward[forward.partition_point(|edge| edge.0 < at)..].iter().take_while(|edge| edge.0 == at);
+            let jumps =
+                forward[forward.partition_point(|edge| edge.0 < at)..].iter().take_while(|edge| edge.0 == at);
             let next = self.flow.steps.get(at + 1).filter(|next| next.instruction.is_some()).map(|_| at + 1);
             let after = distance + u32::from(self.flow.steps[at].wait_states);
-            stack.extend(jumps.map(|edge| edge.1).chain(next).map(|next| (next, after + self.flow.steps[next].padding)));
+            stack.extend(
+                jumps
+                    .map(|edge| edge.1)
+                    .chain(next)
+                    .map(|next| (next, after + self.flow.steps[next].padding)),
+            );
         }
         missing
     }
@@ -171,16 +181,28 @@ impl<'a, 'b> Pass<'a, 'b> {
         let rows = self.rules.select(|row| row.scope == Scope::LastVgpr);
         let steps = &self.flow.steps;
         let end_of = |register| match register {
-            Register::Physical(register) if register.bank == Bank::Vgpr => Some((register.first + register.halves) / 2),
+            Register::Physical(register) if register.bank == Bank::Vgpr => {
+                Some((register.first + register.halves) / 2)
+            }
             _ => None,
         };
         let registers = || steps.iter().filter_map(|step| step.instruction).flat_map(Instruction::registers);
         let used = LazyCell::new(|| registers().filter_map(|operand| end_of(operand.register)).max());
         let hazard = |at: usize| {
             let row = self.rules.each(steps[at].profile.consumes & rows).next()?;
-            let Operand::Register(amount) = steps[at].instruction?.operand(OperandName::Src0)? else { return None };
+            let Operand::Register(amount) = steps[at].instruction?.operand(OperandName::Src0)? else {
+                return None;
+            };
             end_of(amount.register).filter(|&end| end % VGPR_BLOCK == 0 && *used == Some(end))?;
-            Some(Hazard { row, producer: at, consumer: at, needed: 0, present: 0, missing: 0, branches: Vec::new() })
+            Some(Hazard {
+                row,
+                producer: at,
+                consumer: at,
+                needed: 0,
+                present: 0,
+                missing: 0,
+                branches: Vec::new(),
+            })
         };
         (0..steps.len()).filter_map(hazard).collect()
     }

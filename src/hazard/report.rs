@@ -102,7 +102,9 @@ impl fmt::Display for Surplus {
         let Self { nop, present, unneeded, .. } = self;
         match present - unneeded {
             0 => write!(f, "`{}` is not needed", printable(&nop.text)),
-            needed => write!(f, "`{}` has {present} wait states, and {needed} would do", printable(&nop.text)),
+            needed => {
+                write!(f, "`{}` has {present} wait states, and {needed} would do", printable(&nop.text))
+            }
         }
     }
 }
@@ -116,5 +118,8 @@ impl fmt::Display for Place {
 
 /// On one line, and with nothing that a terminal would obey.
 fn printable(text: &str) -> String {
-    text.split(|letter: char| letter.is_control() || letter == ' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    text.split(|letter: char| letter.is_control() || letter == ' ')
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -128,8 +128,7 @@ impl Rules {
             for consumer in consumers.members() {
                 let second = self.profile_alone(consumer);
                 let gap = self.gap((producer, &first), (consumer, &second));
-                widest.wait_states =
-                    widest.wait_states.max(gap.wait_states.saturating_sub(filled));
+                widest.wait_states = widest.wait_states.max(gap.wait_states.saturating_sub(filled));
                 widest.valu = widest.valu.max(gap.valu);
                 filled = filled.saturating_add(consumer.wait_states());
             }

@@ -65,7 +65,12 @@ impl Search {
         }
         self.searches += 1;
         self.branches.clear();
-        self.stack.push(Visit { step: consumer - 1, distance: step.padding, padding: step.padding, branch: None });
+        self.stack.push(Visit {
+            step: consumer - 1,
+            distance: step.padding,
+            padding: step.padding,
+            branch: None,
+        });
         let mut worst: Option<(&'static Row, Visit, u32)> = None;
         let mut missing = 0;
         let mut passed = Class::empty();

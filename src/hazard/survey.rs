@@ -56,19 +56,25 @@ impl<'a> Survey<'a> {
         require_complete(cpu)?;
         let mut rules = Rules::new(cpu);
         self.removed.iter().for_each(|rule| rules.remove(rule));
-        let fragments = Fragments::read(function, cpu, &self.options.assembler).map_err(|(origin, error)| {
-            Error::at(source.place(index, origin).line, format!("in this inline assembly: {}", error.cause))
-        })?;
+        let fragments =
+            Fragments::read(function, cpu, &self.options.assembler).map_err(|(origin, error)| {
+                Error::at(
+                    source.place(index, origin).line,
+                    format!("in this inline assembly: {}", error.cause),
+                )
+            })?;
         let mut flow = Flow::new(function, &rules, &fragments, &|origin| source.site_of(origin));
         let issued = flow.steps.iter().filter(|step| step.wait_states > 0);
-        self.report.calls += issued.clone().filter(|step| step.profile.class.contains(Class::LEAVES_FUNCTION)).count();
+        self.report.calls +=
+            issued.clone().filter(|step| step.profile.class.contains(Class::LEAVES_FUNCTION)).count();
         self.report.instructions += issued.count();
         self.report.functions += 1;
 
         let mut pass = Pass::new(&mut flow, rules);
         let found = pass.pad();
         let nops = if self.wants_surplus { pass.surplus() } else { Vec::new() };
-        let origin_of = |at: usize| flow.steps[at].instruction.and_then(|each| each.origin).expect("it was read");
+        let origin_of =
+            |at: usize| flow.steps[at].instruction.and_then(|each| each.origin).expect("it was read");
         let place = |at: usize| match flow.steps[at].inlined {
             Some(text) => Place { text: text.into(), ..source.place(index, origin_of(flow.steps[at].site)) },
             None => source.place(index, origin_of(at)),

@@ -15,11 +15,19 @@ MFMA = "v_mfma_f32_16x16x16_f16"
 
 
 def run(*command, text=None):
-    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        command, input=text, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 def hazards(wavesched, *arguments, text=None):
-    return subprocess.run([wavesched, "hazards", *arguments], input=text, capture_output=True, text=True, check=False)
+    return subprocess.run(
+        [wavesched, "hazards", *arguments],
+        input=text,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
 
 
 def findings(wavesched, text, *arguments):
@@ -31,43 +39,77 @@ def findings(wavesched, text, *arguments):
 
 
 def disassembly(cpu, text, folder, *flags):
-    run("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-filetype=obj", "-o", folder / "k.o", text=text)
+    run(
+        "llvm-mc-22",
+        "-triple=amdgcn-amd-amdhsa",
+        f"-mcpu={cpu}",
+        "-filetype=obj",
+        "-o",
+        folder / "k.o",
+        text=text,
+    )
     return run("llvm-objdump-22", "-d", *flags, folder / "k.o")
 
 
 def summary(found):
-    return [(each["rule"], each["needed"], each["present"], each["add"]) for each in found]
+    return [
+        (each["rule"], each["needed"], each["present"], each["add"]) for each in found
+    ]
 
 
 @pytest.mark.parametrize("cpu", CPUS)
-def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(wavesched, shared, tmp_path, cpu):
+def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(
+    wavesched, shared, tmp_path, cpu
+):
     kernels = sorted((shared / "corpus/clang/ll").glob(f"*.{cpu}.ll"))
     assert kernels
     for kernel in kernels:
-        # The pipeline solver takes seconds on some kernels, and has no bearing on padding.
-        source = re.sub(r"(?m)^.*call void @llvm.amdgcn.sched.group.barrier.*\n", "", kernel.read_text())
-        text = run("llc-22", "-O3", f"-mcpu={cpu}", "-o", "-", text=source)
+        text = run("llc-22", "-O3", f"-mcpu={cpu}", "-o", "-", kernel)
         assert findings(wavesched, text) == [], kernel.name
         stripped = NOP.sub("", text)
         found = findings(wavesched, stripped)
         assert bool(found) == (stripped != text), kernel.name
         for flags in [], ["--symbolize-operands"]:
-            listed = findings(wavesched, disassembly(cpu, stripped, tmp_path, *flags), "--cpu", cpu)
+            listed = findings(
+                wavesched, disassembly(cpu, stripped, tmp_path, *flags), "--cpu", cpu
+            )
             assert summary(listed) == summary(found), kernel.name
         repaired = run(wavesched, "hazards", "-", text=stripped)
         assert NOP.sub("", repaired) == stripped
-        assert findings(wavesched, disassembly(cpu, repaired, tmp_path), "--cpu", cpu) == [], kernel.name
+        assert (
+            findings(wavesched, disassembly(cpu, repaired, tmp_path), "--cpu", cpu)
+            == []
+        ), kernel.name
 
 
 @pytest.mark.parametrize("cpu", CPUS)
 def test_assembly_has_the_hazards_of_its_mir(wavesched, shared, tmp_path, cpu):
     path = tmp_path / "random.mir"
-    run(sys.executable, shared / "hazards/hazard_diff.py", "--cpu", cpu, "--count", "2000", "--emit", path)
-    printer = ["llc-22", "-mtriple=amdgcn", f"-mcpu={cpu}", "-start-after=branch-relaxation", "-o", "-", path]
+    run(
+        sys.executable,
+        shared / "hazards/hazard_diff.py",
+        "--cpu",
+        cpu,
+        "--count",
+        "2000",
+        "--emit",
+        path,
+    )
+    printer = [
+        "llc-22",
+        "-mtriple=amdgcn",
+        f"-mcpu={cpu}",
+        "-start-after=branch-relaxation",
+        "-o",
+        "-",
+        path,
+    ]
     in_mir = findings(wavesched, path.read_text(), "--cpu", cpu)
     in_assembly = findings(wavesched, run(*printer), "--cpu", cpu)
     assert len(in_mir) > 1000
-    assert [each["function"] for each in in_assembly] == [each["function"] for each in in_mir]
+    assert [each["function"] for each in in_assembly] == [
+        each["function"] for each in in_mir
+    ]
     assert summary(in_assembly) == summary(in_mir)
 
 
@@ -98,13 +140,18 @@ k:  .step 2
 
 def test_macros_are_expanded_and_traced_to_their_lines(wavesched):
     found = findings(wavesched, MACROS, "--cpu", "gfx942")
-    places = [(each["consumer"]["line"], each["consumer"]["used_at"], each["add"]) for each in found]
+    places = [
+        (each["consumer"]["line"], each["consumer"]["used_at"], each["add"])
+        for each in found
+    ]
     assert places == [(7, 12, 5), (7, 13, 2), (10, 19, 7)]
     assert found[0]["consumer"]["text"] == "v_mov_b32_e32 v4, v9"
 
 
 def test_repair_keeps_macros_and_comments(wavesched):
-    expected = MACROS.replace("    v_mov_b32 v4", "    s_nop 4\n    v_mov_b32 v4").replace("1:  ", "1:  s_nop 6\n\t")
+    expected = MACROS.replace(
+        "    v_mov_b32 v4", "    s_nop 4\n    v_mov_b32 v4"
+    ).replace("1:  ", "1:  s_nop 6\n\t")
     assert run(wavesched, "hazards", "--cpu", "gfx942", "-", text=MACROS) == expected
 
 
@@ -115,7 +162,9 @@ def test_an_included_macro_is_padded_from_outside_or_reported(wavesched, tmp_pat
     kernel = tmp_path / "k.s"
     arguments = ["--cpu", "gfx942", kernel, "--", "--defsym", "K=1"]
     kernel.write_text(f'.include "macros.inc"\n{inner}\nlate\n')
-    assert run(wavesched, "hazards", *arguments) == kernel.read_text().replace("late", "s_nop 5\nlate")
+    assert run(wavesched, "hazards", *arguments) == kernel.read_text().replace(
+        "late", "s_nop 5\nlate"
+    )
     kernel.write_text('.include "macros.inc"\nboth\n')
     result = hazards(wavesched, *arguments)
     assert (result.returncode, result.stdout) == (1, kernel.read_text())
@@ -123,10 +172,22 @@ def test_an_included_macro_is_padded_from_outside_or_reported(wavesched, tmp_pat
 
 
 def test_the_assemblers_error_has_the_users_line(wavesched):
-    result = hazards(wavesched, "--cpu", "gfx942", "--check", "-", text="s_nop 0\nl: s_nop 0\n\nv_frob v0\ns_endpgm\n")
+    result = hazards(
+        wavesched,
+        "--cpu",
+        "gfx942",
+        "--check",
+        "-",
+        text="s_nop 0\nl: s_nop 0\n\nv_frob v0\ns_endpgm\n",
+    )
     assert result.returncode == 2
-    assert result.stderr.startswith("<stdin>:4: error: llvm-mc rejects this: invalid instruction")
+    assert result.stderr.startswith(
+        "<stdin>:4: error: llvm-mc rejects this: invalid instruction"
+    )
 
 
 def test_the_table_of_mnemonics_is_current():
-    assert run(sys.executable, ROOT / "tools/mnemonics.py") == (ROOT / "models/mnemonics.tsv").read_text()
+    assert (
+        run(sys.executable, ROOT / "tools/mnemonics.py")
+        == (ROOT / "models/mnemonics.tsv").read_text()
+    )

@@ -27,12 +27,23 @@ OVER = {
 
 
 def run(*command, text=None):
-    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        command, input=text, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 def llc(cpu, text):
     passes = ["-run-pass=post-RA-hazard-rec", "-verify-machineinstrs"]
-    return run("llc-22", "-mtriple=amdgcn", f"-mcpu={cpu}", *passes, "-x=mir", "-o", "-", text=text)
+    return run(
+        "llc-22",
+        "-mtriple=amdgcn",
+        f"-mcpu={cpu}",
+        *passes,
+        "-x=mir",
+        "-o",
+        "-",
+        text=text,
+    )
 
 
 def wait_states(text, function):
@@ -42,7 +53,14 @@ def wait_states(text, function):
 
 def test_filecheck_lines_of_llvms_test(wavesched, shared):
     test = shared / "llvm-tests/mai-hazards-gfx90a.mir"
-    padded = run(wavesched, "hazards", "--cpu", "gfx90a", "-", text=re.sub(r"(?m)^#.*\n", "", test.read_text()))
+    padded = run(
+        wavesched,
+        "hazards",
+        "--cpu",
+        "gfx90a",
+        "-",
+        text=re.sub(r"(?m)^#.*\n", "", test.read_text()),
+    )
     assert padded.count("\nname:") + padded.startswith("name:") == 140
     run("FileCheck-22", "-check-prefix=GCN", test, text=padded)
 
@@ -50,34 +68,74 @@ def test_filecheck_lines_of_llvms_test(wavesched, shared):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 @pytest.mark.parametrize("cpu", CPUS)
 def test_random_functions_agree_with_llc(wavesched, shared, tmp_path, cpu, seed):
-    ours = [wavesched, "hazards", "--cpu", cpu, "--without-rule", "mixed-accumulator", "{}"]
+    ours = [
+        wavesched,
+        "hazards",
+        "--cpu",
+        cpu,
+        "--without-rule",
+        "mixed-accumulator",
+        "{}",
+    ]
     options = ["--cpu", cpu, "--count", "2000", "--seed", str(seed), "--out", tmp_path]
-    assert "PASS" in run(sys.executable, shared / "hazards/hazard_diff.py", *options, "--", *ours)
+    assert "PASS" in run(
+        sys.executable, shared / "hazards/hazard_diff.py", *options, "--", *ours
+    )
 
 
 @pytest.mark.parametrize(
     ("case", "expected"),
-    [(f"{kind}-{name}", each) for kind, cases in [("under", UNDER), ("over", OVER)] for name, each in cases.items()],
+    [
+        (f"{kind}-{name}", each)
+        for kind, cases in [("under", UNDER), ("over", OVER)]
+        for name, each in cases.items()
+    ],
 )
 def test_where_llc_is_wrong(wavesched, shared, case, expected):
     text = (shared / f"hazards/cases/{case}.mir").read_text()
     cpu = re.search(r"-mcpu=(\w+)", text)[1]
     padded = run(wavesched, "hazards", "--cpu", cpu, "-", text=text)
     before = wait_states(text, "shown")
-    assert (wait_states(padded, "shown") - before, wait_states(llc(cpu, text), "shown") - before) == expected
-    assert json.loads(run(wavesched, "hazards", "--cpu", cpu, "--check", "--report", "-", "-", text=padded))[
-        "findings"
-    ] == []
+    assert (
+        wait_states(padded, "shown") - before,
+        wait_states(llc(cpu, text), "shown") - before,
+    ) == expected
+    assert (
+        json.loads(
+            run(
+                wavesched,
+                "hazards",
+                "--cpu",
+                cpu,
+                "--check",
+                "--report",
+                "-",
+                "-",
+                text=padded,
+            )
+        )["findings"]
+        == []
+    )
 
 
 def test_every_gfx9_case_of_too_little_is_listed(shared):
-    cases = [path for path in (shared / "hazards/cases").glob("under-*") if "-mcpu=gfx9" in path.read_text()]
+    cases = [
+        path
+        for path in (shared / "hazards/cases").glob("under-*")
+        if "-mcpu=gfx9" in path.read_text()
+    ]
     assert sorted(path.stem for path in cases) == [f"under-{name}" for name in UNDER]
 
 
 @pytest.mark.parametrize("version", [19, 22])
 def test_llc_finishes_a_kernel_that_we_padded(wavesched, version):
-    compiler = [f"llc-{version}", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-o", "-"]
+    compiler = [
+        f"llc-{version}",
+        "-mtriple=amdgcn-amd-amdhsa",
+        "-mcpu=gfx942",
+        "-o",
+        "-",
+    ]
     source = """
         declare <4 x float> @llvm.amdgcn.mfma.f32.16x16x16f16(<4 x half>, <4 x half>, <4 x float>, i32, i32, i32)
         define amdgpu_kernel void @k(ptr addrspace(1) %out, <4 x half> %a) {
@@ -88,7 +146,15 @@ def test_llc_finishes_a_kernel_that_we_padded(wavesched, version):
           ret void
         }"""
     check = [wavesched, "hazards", "--check", "-"]
-    assert subprocess.run(check, input=run(*compiler, text=source), text=True, check=False).returncode == 1
+    assert (
+        subprocess.run(
+            check, input=run(*compiler, text=source), text=True, check=False
+        ).returncode
+        == 1
+    )
     mir = run(*compiler, "-stop-before=post-RA-hazard-rec", text=source)
     padded = run(wavesched, "hazards", "-", text=mir)
-    run(*check, text=run(*compiler, "-x=mir", "-start-after=post-RA-hazard-rec", text=padded))
+    run(
+        *check,
+        text=run(*compiler, "-x=mir", "-start-after=post-RA-hazard-rec", text=padded),
+    )

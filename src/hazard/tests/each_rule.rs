@@ -17,7 +17,9 @@ struct Case {
 
 fn cases() -> impl Iterator<Item = Case> {
     include_str!("cases.txt").split("\n\n").skip(1).flat_map(|case| {
-        let [head, producer, consumer, spared] = case.lines().collect::<Vec<_>>()[..] else { panic!("{case}") };
+        let [head, producer, consumer, spared] = case.lines().collect::<Vec<_>>()[..] else {
+            panic!("{case}")
+        };
         let (rule, cpus) = head.split_once(' ').unwrap();
         cpus.split(' ').map(move |cpu| {
             let (cpu, needed) = cpu.split_once('=').unwrap();
@@ -82,8 +84,11 @@ fn each_is_padded_exactly_and_can_be_turned_off() {
 #[test]
 fn a_third_instruction_makes_a_hazard_of_a_valu_result_and_its_store() {
     let dgemm = "v_mfma_f64_4x4x4f64 a[0:1], v[4:5], v[6:7], 0";
-    for (rule, cpu, third) in [(LONGER[0], "gfx908", "v_accvgpr_write_b32 a0, 0"), (LONGER[1], "gfx90a", dgemm)] {
-        let around = |middle: &str| format!("s_cbranch_scc1 next\nv_mov_b32 v0, 0\n{middle}\nds_write_b32 v1, v0");
+    for (rule, cpu, third) in
+        [(LONGER[0], "gfx908", "v_accvgpr_write_b32 a0, 0"), (LONGER[1], "gfx90a", dgemm)]
+    {
+        let around =
+            |middle: &str| format!("s_cbranch_scc1 next\nv_mov_b32 v0, 0\n{middle}\nds_write_b32 v1, v0");
         assert_eq!(found(cpu, &around(&format!("{third}\nnext:"))), [(rule, 2, 1)]);
         assert_eq!(found(cpu, &around(&format!("next: {third}"))), [(rule, 2, 1)]);
         assert_eq!(found(cpu, &around(&format!("next: {third}\ns_nop 0"))), []);

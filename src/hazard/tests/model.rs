@@ -29,7 +29,9 @@ fn listed_opcodes_and_cpus_exist() {
         let opcode = Opcode::from_name(name.as_str().unwrap()).unwrap_or_else(|| panic!("no opcode {name}"));
         assert!(!listed_class(opcode.name()).is_empty());
     }
-    let text = include_str!("../../../models/hazards.toml").lines().filter(|line| line.contains("waits") || line.contains("like"));
+    let text = include_str!("../../../models/hazards.toml")
+        .lines()
+        .filter(|line| line.contains("waits") || line.contains("like"));
     let words = text.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric()));
     for cpu in words.filter(|word| word.starts_with("gfx")).chain(COMPLETE.iter().copied()) {
         assert!(cpu.parse::<Cpu>().is_ok(), "no CPU {cpu}");
@@ -42,7 +44,10 @@ fn rows_fit_the_pass_that_reads_them() {
         assert!(rows(cpu.name()).len() <= 64, "sets of rows are 64 bits");
         for row in rows(cpu.name()) {
             let name = RULES[row.rule].name;
-            assert!(row.counts == Counts::WaitStates || !COMPLETE.contains(&cpu.name()), "{name} cannot be padded");
+            assert!(
+                row.counts == Counts::WaitStates || !COMPLETE.contains(&cpu.name()),
+                "{name} cannot be padded"
+            );
             assert!(row.between.is_empty() || row.waits == [2; 4], "{name}: one instruction fits between");
             assert_eq!(row.waits == [0; 4], row.scope == Scope::LastVgpr, "{name} asks for nothing on {cpu}");
         }
@@ -53,7 +58,9 @@ fn rows_fit_the_pass_that_reads_them() {
 fn no_row_is_shadowed_or_unreachable() {
     let by_operands = Class::PARTIAL_WRITE | Class::PACKED_HIGH | Class::WIDE_STORE | Class::SETS_TRAPSTS;
     for cpu in Cpu::all() {
-        let class_of = |opcode| Profile::classify(cpu, &Instruction { opcode: Some(opcode), ..Default::default() }, opcode);
+        let class_of = |opcode| {
+            Profile::classify(cpu, &Instruction { opcode: Some(opcode), ..Default::default() }, opcode)
+        };
         let mut classes: Vec<_> = Opcode::all().map(|opcode| class_of(opcode).0.class.bits()).collect();
         classes.sort_unstable();
         classes.dedup();
@@ -72,7 +79,8 @@ fn no_row_is_shadowed_or_unreachable() {
                     && classes().all(|class| !fits(&narrow, class) || fits(&wide, class))
             };
             let shadows = |other: &Row| {
-                (other.link, other.when, other.scope, other.between) == (row.link, row.when, row.scope, row.between)
+                (other.link, other.when, other.scope, other.between)
+                    == (row.link, row.when, row.scope, row.between)
                     && other.waits.iter().zip(row.waits).all(|(&theirs, ours)| theirs >= ours)
                     && within(row.producer, other.producer)
                     && within(row.consumer, other.consumer)
@@ -114,11 +122,25 @@ fn cell(cpu: &str, rule: usize) -> String {
 fn tables() -> String {
     let mut text = String::new();
     for cpus in [COMPLETE, &["gfx1200", "gfx1250"]] {
-        writeln!(text, "\n| Rule | When | {} | Source |\n|{}", cpus.join(" | "), "---|".repeat(cpus.len() + 3)).unwrap();
+        writeln!(
+            text,
+            "\n| Rule | When | {} | Source |\n|{}",
+            cpus.join(" | "),
+            "---|".repeat(cpus.len() + 3)
+        )
+        .unwrap();
         for (index, rule) in RULES.iter().enumerate() {
             let cells: Vec<_> = cpus.iter().map(|cpu| cell(cpu, index)).collect();
             if cells.iter().any(|cell| !cell.is_empty()) {
-                writeln!(text, "| `{}` | {} | {} | {} |", rule.name, rule.about, cells.join(" | "), rule.source).unwrap();
+                writeln!(
+                    text,
+                    "| `{}` | {} | {} | {} |",
+                    rule.name,
+                    rule.about,
+                    cells.join(" | "),
+                    rule.source
+                )
+                .unwrap();
             }
         }
     }

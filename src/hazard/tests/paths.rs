@@ -29,7 +29,8 @@ fn a_join_takes_its_shortest_path_in_either_order() {
 #[test]
 fn each_path_keeps_its_own_producer() {
     let short = "v_mfma_f32_4x4x1f32 v[0:3], v40, v41, 0";
-    let text = format!("s_cbranch_scc1 other\n{LONG}\n{}s_branch join\nother: {short}\njoin: {READ}", filler(16));
+    let text =
+        format!("s_cbranch_scc1 other\n{LONG}\n{}s_branch join\nother: {short}\njoin: {READ}", filler(16));
     assert_eq!(found("gfx942", &text), [("mfma-valu-read", 4, 4)]);
 }
 
@@ -50,7 +51,8 @@ fn the_head_of_a_loop_counts_the_padding_of_its_body() {
 fn surplus_is_what_can_be_cut_together() {
     let text = format!("s_nop 3\n{LONG}\ns_nop 15\ns_nop 7\n{READ}\ns_endpgm\ns_nop 0");
     let report = checked("gfx942", &text);
-    let surplus: Vec<_> = report.surplus.iter().map(|nop| (nop.nop.line, nop.present, nop.unneeded)).collect();
+    let surplus: Vec<_> =
+        report.surplus.iter().map(|nop| (nop.nop.line, nop.present, nop.unneeded)).collect();
     assert_eq!((report.is_clean(), surplus), (true, vec![(1, 4, 4), (3, 16, 6)]));
 }
 
@@ -102,7 +104,9 @@ fn has_close_pair(text: &str) -> bool {
         let mut open: Vec<(usize, u8)> = next(first).map(|at| (at, 0)).collect();
         let mut seen = std::collections::BTreeSet::new();
         while let Some((at, distance)) = open.pop() {
-            if distance < rules.between((code[first], &profiles[first]), (code[at], &profiles[at])).wait_states {
+            if distance
+                < rules.between((code[first], &profiles[first]), (code[at], &profiles[at])).wait_states
+            {
                 return true;
             }
             if distance < 20 && seen.insert((at, distance)) {
@@ -127,7 +131,12 @@ fn random_programs_are_padded_enough_and_their_surplus_can_be_cut() {
         let report = checked("gfx942", &padded);
         assert!(report.is_clean() && !has_close_pair(&padded), "{padded}");
         let cut = padded.lines().zip(1..).map(|(line, number)| {
-            match report.surplus.iter().find(|nop| nop.nop.line == number).map(|nop| nop.present - nop.unneeded) {
+            match report
+                .surplus
+                .iter()
+                .find(|nop| nop.nop.line == number)
+                .map(|nop| nop.present - nop.unneeded)
+            {
                 Some(0) => "\n".into(),
                 Some(left) => format!("s_nop {}\n", left - 1),
                 None => format!("{line}\n"),

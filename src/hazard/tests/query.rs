@@ -72,7 +72,9 @@ fn incomplete_cpus_are_refused() {
 #[test]
 fn virtual_registers_are_compared_by_lane() {
     let mfma = |result: &str, c: &str| {
-        format!("{result} = V_MFMA_F32_16X16X16F16_vgprcd_e64 undef %8:vreg_64, undef %8, {c}, 0, 0, 0, implicit $exec")
+        format!(
+            "{result} = V_MFMA_F32_16X16X16F16_vgprcd_e64 undef %8:vreg_64, undef %8, {c}, 0, 0, 0, implicit $exec"
+        )
     };
     let first = mfma("undef %0.sub0_sub1_sub2_sub3:vreg_256", "0");
     let after = |second: &str| ask_mir("gfx942", &format!("{first}\n{second}")).0.wait_states;

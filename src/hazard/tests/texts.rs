@@ -35,9 +35,15 @@ fn a_bundle_is_padded_inside() {
 #[test]
 fn inline_assembly_produces_consumes_and_fills() {
     let producer = inline("v_mfma_f32_16x16x16_f16 v[0:3], v[8:9], v[8:9], 0");
-    assert_eq!(padded("gfx942", &mir(&format!("{producer}\n{READ}"))), mir(&format!("{producer}\nS_NOP 6\n{READ}")));
+    assert_eq!(
+        padded("gfx942", &mir(&format!("{producer}\n{READ}"))),
+        mir(&format!("{producer}\nS_NOP 6\n{READ}"))
+    );
     let consumer = inline("s_nop 1\\0A\\09v_mov_b32 $0, ${1} ; $$");
-    assert_eq!(padded("gfx942", &mir(&format!("{MFMA}\n{consumer}"))), mir(&format!("{MFMA}\nS_NOP 4\n{consumer}")));
+    assert_eq!(
+        padded("gfx942", &mir(&format!("{MFMA}\n{consumer}"))),
+        mir(&format!("{MFMA}\nS_NOP 4\n{consumer}"))
+    );
     assert_eq!(found("gfx942", &mir(&format!("{MFMA}\n{}\n{READ}", inline("s_nop 6")))), []);
     assert_eq!(found("gfx942", &mir(&format!("{MFMA}\n{}\n{READ}", inline(""))))[0].2, 7);
 }
@@ -73,14 +79,16 @@ fn unfinished_or_unknown_mir_is_refused() {
 
 #[test]
 fn an_unknown_rule_is_refused() {
-    let error = check("s_endpgm", &Options { without_rules: vec!["mfma".into()], ..on("gfx942") }).unwrap_err();
+    let error =
+        check("s_endpgm", &Options { without_rules: vec!["mfma".into()], ..on("gfx942") }).unwrap_err();
     assert!(error.cause.contains("no rule `mfma`") && error.cause.contains("mixed-accumulator"));
 }
 
 #[test]
 fn assembly_keeps_its_comments_labels_and_line_ends() {
     let text = "\u{feff}é: V_EXP_F32 V0, V1 ; ünï\r\n/* a\r\n b */ body:  v_mov_b32 v2, v0 // c\r\n  v_rcp_f32 v0, v1\r\n  v_mov_b32 v2, v0";
-    let expected = text.replace("body:  ", "body:  s_nop 0\r\n\t").replace("\n  v_mov", "\n  s_nop 0\r\n  v_mov");
+    let expected =
+        text.replace("body:  ", "body:  s_nop 0\r\n\t").replace("\n  v_mov", "\n  s_nop 0\r\n  v_mov");
     assert_eq!(padded("gfx942", text), expected);
     assert!(checked("gfx942", &expected).is_clean());
 }
@@ -99,7 +107,8 @@ sgpr-vmem: a VMEM instruction reads an SGPR, or EXEC, that a VALU instruction wr
 
 #[test]
 fn a_disassembly_is_checked_but_not_repaired() {
-    let text = "0000000000000000 <f>:\n\tv_exp_f32_e32 v0, v1 // 000000000000: 7E004101\n\tv_mov_b32_e32 v2, v0";
+    let text =
+        "0000000000000000 <f>:\n\tv_exp_f32_e32 v0, v1 // 000000000000: 7E004101\n\tv_mov_b32_e32 v2, v0";
     assert_eq!(found("gfx942", text), [("trans-valu", 1, 1)]);
     assert!(pad(text, &on("gfx942")).unwrap_err().cause.contains("use --check"));
 }
