@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 const BEGIN: &str = "; -- Begin function ";
 const FIGURES: [&str; 2] = ["\n; Kernel info:\n", "\n; Function info:\n"];
 const SPILL_COUNTS: [&str; 2] = [".vgpr_spill_count:", ".sgpr_spill_count:"];
@@ -74,6 +76,31 @@ impl<'a> Assembly<'a> {
         self.edited(&counts.flatten().collect::<Vec<_>>())
     }
 
+    /// Writes the spill counts over the zeros in an object's metadata, if each fits in that one byte.
+    pub fn write_spill_counts(&self, object: &mut [u8]) -> Option<()> {
+        for (index, key) in SPILL_COUNTS.into_iter().enumerate() {
+            // In MessagePack a key is followed by its value, and a number up to 127 is its own encoding.
+            let entry = key.replace(':', "\0");
+            let places: Vec<_> =
+                memmem::find_iter(object, &entry).map(|start| start + entry.len() - 1).collect();
+            let counts: Vec<_> = self.functions.iter().filter_map(Function::spills).collect();
+            if places.len() != counts.len() {
+                return None;
+            }
+            for (place, counts) in places.into_iter().zip(counts) {
+                object[place] = i8::try_from(counts[index]).ok()?.cast_unsigned();
+            }
+        }
+        Some(())
+    }
+
+    /// The lines that give each function's need for stack, as a number or as an expression.
+    pub fn stack_sizes(&self) -> impl Iterator<Item = &'a str> {
+        self.text
+            .lines()
+            .filter(|line| line.starts_with("; ScratchSize:") || line.contains(".private_seg_size,"))
+    }
+
     /// Each edit is a part of this text, and what takes its place.
     fn edited(&self, edits: &[(&str, &str)]) -> String {
         let span = |part: &str| -> Range<usize> {
@@ -105,6 +132,10 @@ impl Function<'_> {
 
     pub fn scratch_bytes(&self) -> Option<u64> {
         value(self.code, "; ScratchSize:")?.parse().ok()
+    }
+
+    pub fn has_dynamic_lds(&self) -> bool {
+        self.metadata.contains(" hidden_dynamic_lds_size")
     }
 
     /// The labels that are not numbered within the function.

@@ -20,8 +20,7 @@ use crate::isa::Cpu;
 use crate::options::Options;
 use crate::report::{Report, Warning};
 use assembly::Assembly;
-use llc::Llc;
-use route::{Route, Stock};
+use route::{Code, Route, Stock};
 
 /// What a compile produces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -125,21 +124,25 @@ pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Resul
     let (llc, cpu) = setup::prepare(module, toolchain)?;
     let (stock, route) = thread::scope(|scope| {
         let stock = scope.spawn(|| Stock::compile(&llc, module));
-        let route = Route::take(&llc, module, cpu, options, toolchain.emit);
+        let route = Route::start(&llc, module, cpu, options);
         (stock.join().unwrap_or_else(|cause| panic::resume_unwind(cause)), route)
     });
     let stock = stock?;
-    let mut compiled = match route {
-        Ok(route) => choose(&llc, module, route, &stock, options, toolchain.emit)?,
-        Err(reason) => Compiled {
-            output: stock.output(&llc, module, toolchain.emit)?,
-            fallbacks: Assembly::parse(&stock.assembly)
-                .names()
-                .map(|name| Fallback::new(name, &reason))
-                .collect(),
-            llc_messages: stock.messages.clone(),
-            ..Compiled::default()
-        },
+    let theirs = Assembly::parse(&stock.assembly);
+    let finished = route.and_then(|mut route| Ok((route.finish(&llc, &theirs, toolchain.emit)?, route)));
+    let (mut compiled, output) = match finished {
+        Ok((code, route)) => choose(route, code, &theirs, options),
+        Err(reason) => {
+            let fallbacks = theirs.names().map(|name| Fallback::new(name, &reason)).collect();
+            (Compiled { fallbacks, ..Compiled::default() }, None)
+        }
+    };
+    compiled.output = match output {
+        Some(output) => output,
+        None => {
+            compiled.llc_messages.clone_from(&stock.messages);
+            stock.output(&llc, module, toolchain.emit)?
+        }
     };
     compiled.report.warnings.extend(stock.fenced.iter().map(|name| {
         let message =
@@ -150,40 +153,32 @@ pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Resul
     Ok(compiled)
 }
 
-/// Takes each function from `route`, unless the stock one is needed.
-fn choose(
-    llc: &Llc,
-    module: &[u8],
-    mut route: Route,
-    stock: &Stock,
-    options: &Options,
-    emit: Emit,
-) -> Result<Compiled, CompileError> {
-    let (ours, theirs) = (Assembly::parse(&route.assembly), Assembly::parse(&stock.assembly));
-    let mut fallbacks = verdict::fallbacks(&ours, &theirs, options.ignore_pressure, route.widened_fences);
+/// Takes each function from `code`, unless the stock one is needed. With no output, all of them are the stock's.
+fn choose(route: Route, code: Code, stock: &Assembly, options: &Options) -> (Compiled, Option<Vec<u8>>) {
+    let ours = Assembly::parse(&code.assembly);
+    let mut fallbacks = verdict::fallbacks(&ours, stock, options.ignore_pressure, route.widened_fences);
     let names: Vec<&str> = fallbacks.iter().map(|fallback| fallback.function.as_str()).collect();
-    let output = match emit {
-        Emit::Asm => ours.with_functions_of(&theirs, &names).map(String::into_bytes),
-        Emit::Obj => route.object.take().filter(|_| names.is_empty()),
+    let output = match code.object {
+        None => ours.with_functions_of(stock, &names).map(String::into_bytes),
+        object => object.filter(|_| names.is_empty()),
     };
-    let output = match output {
-        Some(output) => output,
-        None => {
-            let others = theirs.names().filter(|name| !names.contains(name));
-            let reason = format!("its code cannot be joined with that of `{}`", names[0]);
-            fallbacks.extend(others.map(|name| Fallback::new(name, &reason)).collect::<Vec<_>>());
-            route.messages.clone_from(&stock.messages);
-            stock.output(llc, module, emit)?
-        }
-    };
-    let Route { mut report, mut allocated, messages, mut stages, assembly, .. } = route;
+    if output.is_none() {
+        let reason = format!("its code cannot be joined with that of `{}`", names[0]);
+        let others = stock.names().filter(|name| !names.contains(name));
+        fallbacks.extend(others.map(|name| Fallback::new(name, &reason)).collect::<Vec<_>>());
+    }
+    let Route { mut report, mut stages, .. } = route;
+    let mut allocated = code.report;
     for report in [&mut report, &mut allocated] {
         let is_ours = |name: &str| fallbacks.iter().all(|fallback| fallback.function != name);
         report.functions.retain(|function| is_ours(&function.function));
         report.regions.retain(|region| is_ours(&region.function));
     }
-    stages.push(("scheduled.s", assembly));
-    Ok(Compiled { output, report, allocated, fallbacks, llc_messages: messages, stages })
+    stages.push(("scheduled.s", code.assembly));
+    (
+        Compiled { output: Vec::new(), report, allocated, fallbacks, llc_messages: code.messages, stages },
+        output,
+    )
 }
 
 impl Fallback {

@@ -1,4 +1,4 @@
-//! Edits to MIR that llc prints but cannot read. None of them can make the code wrong.
+//! Edits to MIR that llc prints but cannot read back whole. None of them can make the code wrong.
 
 /// What every reading needs.
 pub fn readable(mir: &str) -> String {
@@ -48,6 +48,17 @@ pub fn without_mmra(mir: &str) -> Option<String> {
         }
     }
     (repaired.len() < mir.len()).then_some(repaired)
+}
+
+/// MIR does not say that a kernel uses dynamic LDS, which would cost it the hidden argument for the size. llc also
+/// infers it from a declaration of this name, which emits nothing.
+pub fn with_dynamic_lds(mir: &str, kernels: &[&str]) -> String {
+    let names = kernels.iter().map(|kernel| format!("llvm.amdgcn.{kernel}.dynlds"));
+    let missing = names.filter(|name| !mir.contains(name));
+    let declarations: String =
+        missing.map(|name| format!("\n  @\"{name}\" = external addrspace(3) global [0 x i8]")).collect();
+    // The first document is the IR.
+    mir.replacen("\n...\n", &(declarations + "\n...\n"), 1)
 }
 
 /// `base` with the named functions of `other`. Both come from the same IR, so they refer to it alike.

@@ -6,7 +6,7 @@ use super::{CompileError, Emit, fence, repair};
 use crate::isa::Cpu;
 use crate::options::Options;
 use crate::report::{Report, Warning};
-use crate::{function, text};
+use crate::{Scheduled, function, text};
 
 const BEFORE_SCHEDULING: &str = "-stop-before=machine-scheduler";
 /// Starting after the scheduler would lose the passes that hang on it, the set-up of whole-wave code among them.
@@ -51,109 +51,134 @@ impl Stock {
     }
 }
 
-/// What wavesched makes.
-#[derive(Default)]
-pub struct Route {
-    pub assembly: String,
-    /// The same code, if an object was asked for.
-    pub object: Option<Vec<u8>>,
-    pub report: Report,
-    pub allocated: Report,
-    pub messages: String,
-    pub stages: Vec<(&'static str, String)>,
-    /// Whether fences lost their address spaces on the way.
-    pub widened_fences: bool,
-}
-
 /// Why a step did not work, as a clause for a warning.
 type Setback = String;
 
+/// A module on its way through wavesched and register allocation.
+pub struct Route {
+    pub report: Report,
+    pub stages: Vec<(&'static str, String)>,
+    /// Whether fences lost their address spaces on the way.
+    pub widened_fences: bool,
+    /// What llc said until the end of allocation.
+    messages: String,
+    scheduled: String,
+    rescheduled: Result<Scheduled, Setback>,
+}
+
+/// Where a route ends.
+pub struct Code {
+    pub assembly: String,
+    /// The same code, if an object was asked for.
+    pub object: Option<Vec<u8>>,
+    /// Of the step after allocation.
+    pub report: Report,
+    pub messages: String,
+}
+
 impl Route {
-    pub fn take(llc: &Llc, module: &[u8], cpu: Cpu, options: &Options, emit: Emit) -> Result<Self, Setback> {
+    /// The steps that need nothing from the stock compile.
+    pub fn start(llc: &Llc, module: &[u8], cpu: Cpu, options: &Options) -> Result<Self, Setback> {
         let options = &options.for_part(0.5);
         let input = fence::run(llc, module, &[IN_STEPS, BEFORE_SCHEDULING], repair::with_functions_of);
         let input = input.map_err(|error| setback("stop before its scheduler", &error))?;
-        let scheduled = crate::schedule(&input.text, Some(cpu), options).map_err(unreadable)?;
-        let mut route = Self { report: scheduled.report, messages: input.messages, ..Self::default() };
-        let (scheduled, allocated) = route.allocate(llc, scheduled.text)?;
-        if let Err(reason) = route.reschedule(llc, &scheduled, &allocated, cpu, options, emit) {
-            route.warn(format!("nothing is scheduled after register allocation: {reason}"));
-            let messages = route.messages.len();
-            route.emit(llc, &scheduled, FROM_SCHEDULING, emit)?;
-            // Allocation has had its say already.
-            route.messages.truncate(messages);
-        }
-        route.stages.splice(
-            ..0,
-            [("input.mir", input.text), ("scheduled.mir", scheduled), ("allocated.mir", allocated)],
-        );
-        Ok(route)
+        let Scheduled { text: mut scheduled, mut report } =
+            crate::schedule(&input.text, Some(cpu), options).map_err(unreadable)?;
+
+        let allocate = |mir: &str| resume(llc, mir, &[FROM_SCHEDULING, AFTER_ALLOCATION]);
+        let first_try = allocate(&scheduled);
+        let widened_fences = first_try.is_err();
+        let printed = first_try.or_else(|refusal| {
+            scheduled = repair::without_mmra(&scheduled).ok_or(refusal)?;
+            let message = "this llc cannot read back a fence's address space, so fences order all memory";
+            report.warnings.push(Warning::about(None, message));
+            allocate(&scheduled)
+        })?;
+        let allocated = llc::text(printed.output);
+        let rescheduled =
+            text::transform(&allocated, Some(cpu), options, function::reschedule).map_err(unreadable);
+
+        let mut stages = vec![
+            ("input.mir", input.text),
+            ("scheduled.mir", scheduled.clone()),
+            ("allocated.mir", allocated),
+        ];
+        stages.extend(rescheduled.iter().map(|again| ("rescheduled.mir", again.text.clone())));
+        Ok(Self {
+            report,
+            stages,
+            widened_fences,
+            messages: input.messages + &printed.messages,
+            scheduled,
+            rescheduled,
+        })
     }
 
-    /// Gives the scheduled MIR as llc accepted it, and the MIR after allocation.
-    fn allocate(&mut self, llc: &Llc, scheduled: String) -> Result<(String, String), Setback> {
-        let steps = [FROM_SCHEDULING, AFTER_ALLOCATION];
-        let refusal = match self.resume(llc, &scheduled, &steps) {
-            Ok(allocated) => return Ok((scheduled, allocated)),
-            Err(refusal) => refusal,
-        };
-        let widened = repair::without_mmra(&scheduled).ok_or(refusal)?;
-        let allocated = self.resume(llc, &widened, &steps)?;
-        self.widened_fences = true;
-        self.warn("this llc cannot read back a fence's address space, so fences order all memory".into());
-        Ok((widened, allocated))
+    /// The rest of llc's work, from the order found after allocation if llc takes it back.
+    pub fn finish(&mut self, llc: &Llc, stock: &Assembly, emit: Emit) -> Result<Code, Setback> {
+        let dynamic: Vec<_> =
+            stock.functions.iter().filter(|one| one.has_dynamic_lds()).map(|one| one.name).collect();
+        let last = LastStep { llc, emit, dynamic_lds: &dynamic };
+        let mut code = self.finish_rescheduled(&last).or_else(|reason| {
+            let message = format!("nothing is scheduled after register allocation: {reason}");
+            self.report.warnings.push(Warning::about(None, message));
+            // Allocation is about to speak again.
+            self.messages.clear();
+            last.run(&self.scheduled, FROM_SCHEDULING)
+        })?;
+        code.messages.insert_str(0, &self.messages);
+        Ok(code)
     }
 
-    fn reschedule(
-        &mut self,
-        llc: &Llc,
-        scheduled: &str,
-        allocated: &str,
-        cpu: Cpu,
-        options: &Options,
-        emit: Emit,
-    ) -> Result<(), Setback> {
-        // MIR does not carry the spill counts that the kernel's metadata gives.
-        let spills =
-            ["hasSpilledSGPRs: true", "hasSpilledVGPRs: true"].iter().any(|key| allocated.contains(key));
-        if spills && emit == Emit::Obj {
-            return Err("an object would lose its spill counts".into());
-        }
-        let again =
-            text::transform(allocated, Some(cpu), options, function::reschedule).map_err(unreadable)?;
-        if loads_into_lds(&again.text) {
-            let unwaited = self.resume(llc, &again.text, &[FROM_ALLOCATION, BEFORE_WAITS])?;
-            let waited = self.resume(llc, &unwaited, &[WAITS])?;
-            self.emit(llc, &waited, FROM_WAITS, emit)?;
+    fn finish_rescheduled(&self, last: &LastStep) -> Result<Code, Setback> {
+        let Scheduled { text: mir, report } = self.rescheduled.as_ref().map_err(Setback::clone)?;
+        let mut code = if loads_into_lds(mir) {
+            let unwaited = llc::text(resume(last.llc, mir, &[FROM_ALLOCATION, BEFORE_WAITS])?.output);
+            last.run(&llc::text(resume(last.llc, &unwaited, &[WAITS])?.output), FROM_WAITS)?
         } else {
-            self.emit(llc, &again.text, FROM_ALLOCATION, emit)?;
+            last.run(mir, FROM_ALLOCATION)?
+        };
+        if has_frame(mir) {
+            let unbroken = llc::text(resume(last.llc, &self.scheduled, &[FROM_SCHEDULING])?.output);
+            code.restore_frames(&Assembly::parse(&unbroken))?;
         }
-        if spills {
-            let counted = llc::text(resume(llc, scheduled, &[FROM_SCHEDULING])?.output);
-            self.assembly = Assembly::parse(&self.assembly).with_spill_counts_of(&Assembly::parse(&counted));
-        }
-        self.allocated = again.report;
-        self.stages.push(("rescheduled.mir", again.text));
-        Ok(())
+        Ok(Code { report: report.clone(), ..code })
     }
+}
 
+struct LastStep<'a> {
+    llc: &'a Llc,
+    emit: Emit,
+    /// The kernels that are told the size of their dynamic LDS.
+    dynamic_lds: &'a [&'a str],
+}
+
+impl LastStep<'_> {
     /// The assembly is made in any case, as the verdict is read from it.
-    fn emit(&mut self, llc: &Llc, mir: &str, start: &str, emit: Emit) -> Result<(), Setback> {
-        self.assembly = self.resume(llc, mir, &[start])?;
-        if emit == Emit::Obj {
-            self.object = Some(resume(llc, mir, &[start, OBJECT])?.output);
+    fn run(&self, mir: &str, start: &str) -> Result<Code, Setback> {
+        let mir = repair::with_dynamic_lds(mir, self.dynamic_lds);
+        let llc::Printed { output, messages } = resume(self.llc, &mir, &[start])?;
+        let object = match self.emit {
+            Emit::Asm => None,
+            Emit::Obj => Some(resume(self.llc, &mir, &[start, OBJECT])?.output),
+        };
+        Ok(Code { assembly: llc::text(output), object, report: Report::default(), messages })
+    }
+}
+
+impl Code {
+    /// MIR text carries neither spill counts nor the room for realigning a stack. `unbroken` has the same
+    /// allocation, and has not been through text since.
+    fn restore_frames(&mut self, unbroken: &Assembly) -> Result<(), Setback> {
+        let ours = Assembly::parse(&self.assembly);
+        if !ours.stack_sizes().eq(unbroken.stack_sizes()) {
+            return Err("MIR text does not keep the size of the stack".into());
         }
-        Ok(())
-    }
-
-    fn resume(&mut self, llc: &Llc, mir: &str, steps: &[&str]) -> Result<String, Setback> {
-        let printed = resume(llc, mir, steps)?;
-        self.messages += &printed.messages;
-        Ok(llc::text(printed.output))
-    }
-
-    fn warn(&mut self, message: String) {
-        self.report.warnings.push(Warning::about(None, message));
+        self.assembly = ours.with_spill_counts_of(unbroken);
+        match self.object.as_mut().map(|object| unbroken.write_spill_counts(object)) {
+            Some(None) => Err("an object would lose its spill counts".into()),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -162,9 +187,18 @@ fn resume(llc: &Llc, mir: &str, steps: &[&str]) -> Result<llc::Printed, Setback>
     printed.map_err(|error| setback("resume from MIR", &error))
 }
 
+/// Whether any function has spills or a stack.
+fn has_frame(mir: &str) -> bool {
+    mir.lines().filter_map(|line| line.strip_prefix("  ")?.split_once(':')).any(|(key, value)| match key {
+        "hasSpilledSGPRs" | "hasSpilledVGPRs" => value.trim() == "true",
+        "stackSize" => value.trim() != "0",
+        _ => false,
+    })
+}
+
 fn loads_into_lds(mir: &str) -> bool {
-    let opcodes = mir.lines().filter_map(|line| line.split_whitespace().next());
-    opcodes.into_iter().any(|opcode| opcode.contains("LOAD_") && opcode.contains("_LDS"))
+    let mut opcodes = mir.lines().filter_map(|line| line.split_whitespace().next());
+    opcodes.any(|opcode| opcode.contains("LOAD_") && opcode.contains("_LDS"))
 }
 
 fn setback(step: &str, error: &CompileError) -> Setback {

@@ -153,3 +153,17 @@ fn a_kernel_that_the_module_refers_into_is_not_exchanged() {
         assert_eq!(Assembly::parse(&ours).with_functions_of(&Assembly::parse(&stock), &["a"]), None);
     }
 }
+
+#[test]
+fn spill_counts_reach_an_object_if_they_fit() {
+    let item = |scalar: u8, vector: u8| {
+        [b"\xb1.sgpr_spill_count".as_slice(), &[scalar], b"\xb1.vgpr_spill_count", &[vector]].concat()
+    };
+    let written = |spills| {
+        let mut object = item(0, 0).repeat(2);
+        let counted = assembly([PLAIN, Kernel { spills, ..PLAIN }]);
+        Assembly::parse(&counted).write_spill_counts(&mut object).map(|()| object)
+    };
+    assert_eq!(written([127, 5]), Some([item(2, 2), item(5, 127)].concat()));
+    assert_eq!(written([128, 5]), None);
+}

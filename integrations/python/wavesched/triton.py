@@ -1,0 +1,138 @@
+"""Schedules the AMD kernels that Triton 3.9 compiles. Call `install()` once, before the first launch."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import triton
+from triton import knobs
+from triton._C import libtriton
+
+from . import find_binary
+
+__all__ = ["SchedulingWarning", "install", "uninstall"]
+
+_Stage = Callable[[str, dict[str, Any]], str]
+_TRITON_SERIES = "3.9."
+
+
+class SchedulingWarning(UserWarning):
+    """A kernel is right, but was not scheduled as asked. Most often it is the stock compile."""
+
+
+def install(
+    *,
+    solver: Literal["exact", "greedy"] = "exact",
+    effort: Literal["default", "max"] = "default",
+    objective: Literal["hints", "cycles"] = "hints",
+    strategy: Literal["max-occupancy", "coexec"] | None = None,
+    ignore_pressure: bool = False,
+    no_remat: bool = False,
+    binary: str | os.PathLike[str] | None = None,
+) -> None:
+    """Schedule every AMD kernel that is compiled from now on. A second call replaces the first one's options.
+
+    The options are those of `wavesched compile`. `binary` names another build of the command than the package's own.
+
+    Raises:
+        ValueError: if an option has no such value.
+        RuntimeError: if Triton is not 3.9, whose private calls this relies on.
+    """
+    if not triton.__version__.startswith(_TRITON_SERIES):
+        raise RuntimeError(f"wavesched needs Triton {_TRITON_SERIES}x, not {triton.__version__}")
+    flags = [f"--solver={solver}", f"--effort={effort}", f"--objective={objective}"]
+    flags += [f"--strategy={strategy}"] * (strategy is not None)
+    flags += ["--ignore-pressure"] * ignore_pressure + ["--no-remat"] * no_remat
+    command = _Command(Path(binary).resolve() if binary else find_binary(), flags)
+    uninstall()
+    _Hook.active = knobs.runtime.add_stages_inspection_hook = _Hook(command, knobs.runtime.add_stages_inspection_hook)
+
+
+def uninstall() -> None:
+    """Go back to stock compiles. Other hooks stay in place."""
+    hook, _Hook.active = _Hook.active, None
+    if hook is not None and knobs.runtime.add_stages_inspection_hook is hook:
+        knobs.runtime.add_stages_inspection_hook = hook.earlier
+
+
+class _Command:
+    """`wavesched compile` with its options, and Triton's LLVM as its llc."""
+
+    def __init__(self, binary: Path, flags: list[str]) -> None:
+        self.words = [str(binary), "compile", *flags]
+        # Arguments are read in order, so a bad one is refused before --help is served.
+        checked = subprocess.run([*self.words, "--help"], capture_output=True, text=True, check=False)
+        if checked.returncode:
+            raise ValueError(checked.stderr.partition("\n\n")[0].removeprefix("error: "))
+        version = subprocess.run([binary, "--version"], capture_output=True, text=True, check=True).stdout.strip()
+        # Builds from git share a version number.
+        self.key = " ".join([version, hashlib.sha256(binary.read_bytes()).hexdigest(), *flags])
+
+    def run(self, ir: str, stock: str, options: Any, metadata: dict[str, Any]) -> str:
+        name = metadata["name"]
+        with tempfile.TemporaryDirectory(prefix="wavesched") as folder:
+            stock_file, report = Path(folder, "stock.s"), Path(folder, "report.json")
+            stock_file.write_text(stock, encoding="utf-8")
+            llc = [str(Path(__file__).with_name("_llc.py")), f"--library={libtriton.__file__}", f"--stock={stock_file}"]
+            llc += ["--fuse"] * options.enable_fp_fusion
+            words = [*self.words, f"--cpu={options.arch}", f"--report={report}", f"--llc={sys.executable}", "-", "--"]
+            done = subprocess.run([*words, *llc], input=ir, capture_output=True, encoding="utf-8", check=False)
+            if done.returncode:
+                cause = done.stderr.strip() or f"wavesched ended with status {done.returncode}"
+                _warn(f"`{name}` falls back to the stock compile: {cause}")
+                return stock
+            metadata["wavesched"] = json.loads(report.read_text(encoding="utf-8"))
+        for line in done.stderr.splitlines():
+            if message := line.partition(": warning: ")[2]:
+                _warn(message if f"`{name}`" in message else f"`{name}`: {message}")
+        return done.stdout
+
+
+class _Hook:
+    """The value of Triton's one slot for a pipeline hook."""
+
+    active: "_Hook | None" = None
+    """A later hook may hold on to one that has been replaced, which then only passes calls on."""
+
+    def __init__(self, command: _Command, earlier: Callable[..., Any] | None) -> None:
+        self.command = command
+        self.earlier = earlier
+        self.digest = hashlib.sha256(command.key.encode()).hexdigest()
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not arguments:
+            return self.keys()
+        backend, stages, options = arguments[:3]
+        if self is _Hook.active and backend.target.backend == "hip":
+            stages["amdgcn"] = self.scheduled(stages["amdgcn"], options)
+        # It comes second, so that what it does to the stage's input and output is not lost.
+        return self.earlier(*arguments) if self.earlier else None
+
+    def keys(self) -> tuple[str, str]:
+        """For the cache on disk, and for the one that every launch looks in."""
+        on_disk, at_launch = self.earlier() if self.earlier else ("", "")
+        if self is not _Hook.active:
+            return on_disk, at_launch
+        return f"{on_disk}{self.command.key}", f"{at_launch}{self.digest}"
+
+    def scheduled(self, stock: _Stage, options: Any) -> _Stage:
+        def amdgcn(ir: str, metadata: dict[str, Any]) -> str:
+            assembly = stock(ir, metadata)
+            metadata["wavesched"] = None
+            if knobs.amd.swap_mir or knobs.getenv_bool("DISABLE_LLVM_OPT", False):
+                # The user has asked for an order of their own, or for none.
+                return assembly
+            return self.command.run(ir, assembly, options, metadata)
+
+        return amdgcn
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, SchedulingWarning, stacklevel=1)

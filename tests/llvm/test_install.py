@@ -1,0 +1,88 @@
+"""Each way to install, outside the checkout, followed by the main job. The git routes take the last commit."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+HOOK = """
+import sys, pathlib, build_triton, wavesched.triton
+wavesched.triton.install()
+cases = build_triton.load_cases(pathlib.Path(sys.argv[1]))
+kernel = build_triton.compile_case(next(case for case in cases if case.name.startswith("softmax")))
+print(wavesched.find_binary(), kernel.metadata.wavesched["functions"][0]["function"])
+"""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("outside")
+    # The four builds share their dependencies. Link-time optimisation would only make them slow.
+    build = {"CARGO_TARGET_DIR": str(folder / "target"), "CARGO_PROFILE_RELEASE_LTO": "off"}
+
+    def call(*words, cwd=folder, **variables):
+        environment = {**os.environ, **build, **variables}
+        return subprocess.run(words, cwd=cwd, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    yield call
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def check_main_job(run, tmp_path):
+    def check(binary):
+        source = shutil.copy(ROOT / "examples/attention.gfx942.mir", tmp_path)
+        mir = run(binary, "schedule", source, "--report", tmp_path / "report.json")
+        regions = json.loads((tmp_path / "report.json").read_text())["regions"]
+        assert sum(region["filled"] for region in regions) > sum(region["before"]["filled"] for region in regions)
+        assert "V_MFMA" in mir
+
+    return check
+
+
+@pytest.fixture
+def check_pip(run, check_main_job, shared, tmp_path):
+    def check(requirement):
+        venv = tmp_path / "venv"
+        run(sys.executable, "-m", "venv", venv)
+        run(venv / "bin/pip", "install", requirement)
+        check_main_job(venv / "bin/wavesched")
+        (packages,) = venv.glob("lib/*/site-packages")
+        assert (packages / "wavesched/py.typed").exists()
+        # This interpreter has Triton, and takes wavesched from the new environment.
+        variables = {"PYTHONPATH": f"{packages}:{shared / 'corpus'}", "TRITON_CACHE_DIR": str(tmp_path / "cache")}
+        printed = run(sys.executable, "-c", HOOK, shared / "corpus/triton", **variables)
+        assert printed == f"{(venv / 'bin/wavesched').resolve()} softmax\n"
+
+    return check
+
+
+def test_cargo_install_from_a_packaged_crate(run, check_main_job, tmp_path):
+    run("cargo", "package", "--no-verify", "--allow-dirty", "--target-dir", tmp_path, cwd=ROOT)
+    (crate,) = tmp_path.glob("package/*.crate")
+    with tarfile.open(crate) as archive:
+        archive.extractall(tmp_path, filter="data")
+    run("cargo", "install", "--locked", "--path", tmp_path / crate.stem, "--root", tmp_path)
+    check_main_job(tmp_path / "bin/wavesched")
+
+
+def test_cargo_install_from_git(run, check_main_job, tmp_path):
+    run("cargo", "install", "--locked", "--git", ROOT.as_uri(), "wavesched", "--root", tmp_path)
+    check_main_job(tmp_path / "bin/wavesched")
+
+
+def test_pip_install_of_a_wheel(run, check_pip, tmp_path):
+    run(sys.executable, "-m", "maturin", "build", "--release", "--manifest-path", ROOT / "Cargo.toml", "-o", tmp_path)
+    (wheel,) = tmp_path.glob("*.whl")
+    check_pip(wheel)
+
+
+def test_pip_install_from_git(check_pip):
+    check_pip(f"git+{ROOT.as_uri()}")

@@ -1,0 +1,146 @@
+"""The Triton hook, ahead of time and with no GPU."""
+
+import importlib
+import re
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from triton import knobs
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture
+def hook(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(ROOT / "integrations/python")
+    module = importlib.import_module("wavesched.triton")
+    monkeypatch.setattr(knobs.runtime, "add_stages_inspection_hook", None)
+    with knobs.cache.scope():
+        knobs.cache.dir = str(tmp_path / "cache")
+        yield module
+    module.uninstall()
+
+
+@pytest.fixture
+def corpus(monkeypatch, shared):
+    monkeypatch.syspath_prepend(shared / "corpus")
+    builder = importlib.import_module("build_triton")
+    cases = builder.load_cases(shared / "corpus/triton")
+    small = next(case for case in cases if case.name.startswith("softmax"))
+    return SimpleNamespace(cases=cases, small=small, compile=builder.compile_case)
+
+
+@pytest.fixture
+def stand_in(wavesched, tmp_path):
+    """The command, with some shell commands run before each compile."""
+
+    def make(commands):
+        script = tmp_path / "stand-in"
+        script.write_text(f'#!/bin/sh\ncase "$*" in *--llc*) {commands};; esac\nexec "{wavesched}" "$@"\n')
+        script.chmod(0o755)
+        return script
+
+    return make
+
+
+def figure(key, assembly):
+    return int(re.findall(rf"{key}: +(\d+)", assembly)[0])
+
+
+def test_every_kernel_compiles_and_is_then_cached(hook, corpus, stand_in, wavesched, tmp_path, capfd, recwarn):
+    runs = tmp_path / "runs"
+    stock = [corpus.compile(case).asm["amdgcn"] for case in corpus.cases]
+    hook.install(binary=stand_in(f'echo >> "{runs}"'))
+    kernels = [corpus.compile(case) for case in corpus.cases]
+    assert len(kernels) == runs.read_text().count("\n") == 12
+    assert "warning" not in capfd.readouterr().err, "Triton's assembler objects"
+    messages = [str(warning.message) for warning in recwarn if warning.category is hook.SchedulingWarning]
+    assert all(re.search("falls back .*(occupancy|spill)", message) for message in messages), messages
+    assert len(messages) <= 2, messages
+
+    for case, kernel, theirs in zip(corpus.cases, kernels, stock, strict=True):
+        ours = kernel.asm["amdgcn"]
+        assert kernel.asm["hsaco"].startswith(b"\x7fELF")
+        assert (ours != theirs) == bool(kernel.metadata.wavesched["functions"])
+        assert ".loc\t" in ours
+        assert figure("; Occupancy", ours) >= figure("; Occupancy", theirs)
+        assert figure("vgpr_spill_count", ours) <= figure("vgpr_spill_count", theirs)
+        checked = subprocess.run([wavesched, "hazards", "--check", "--cpu", case.cpu, "-"], input=ours.encode())
+        assert checked.returncode == 0, case.name
+
+    again = [corpus.compile(case) for case in corpus.cases]
+    assert [kernel.asm["hsaco"] for kernel in again] == [kernel.asm["hsaco"] for kernel in kernels]
+    assert runs.read_text().count("\n") == 12
+    hook.uninstall()
+    assert [corpus.compile(case).asm["amdgcn"] for case in corpus.cases] == stock
+
+
+def test_version_and_options_are_in_both_keys(hook, wavesched, stand_in):
+    keys = []
+    for options in {}, {"objective": "cycles"}, {"no_remat": True}, {"binary": stand_in(":")}, {}:
+        hook.install(**{"binary": wavesched, **options})
+        keys.append(knobs.runtime.add_stages_inspection_hook())
+    assert keys[0] == keys[-1]
+    assert [len(set(column)) for column in zip(*keys, strict=True)] == [4, 4]
+    assert subprocess.check_output([wavesched, "--version"], text=True).strip() in keys[0][0]
+    with pytest.raises(ValueError, match="'fast'"):
+        hook.install(binary=wavesched, solver="fast")
+    assert knobs.runtime.add_stages_inspection_hook() == keys[0]
+
+
+def test_an_earlier_hook_is_chained(hook, corpus, wavesched):
+    def earlier(backend=None, stages=None, *_):
+        if backend is None:
+            return "earlier key", "earlier hash"
+        inner = stages["amdgcn"]
+        stages["amdgcn"] = lambda ir, metadata: inner(ir, metadata) + "; earlier\n"
+        return None
+
+    knobs.runtime.add_stages_inspection_hook = earlier
+    hook.install(binary=wavesched)
+    on_disk, at_launch = knobs.runtime.add_stages_inspection_hook()
+    assert "earlier key" in on_disk
+    assert "earlier hash" in at_launch
+    kernel = corpus.compile(corpus.small)
+    assert kernel.asm["amdgcn"].endswith("; earlier\n")
+    assert kernel.metadata.wavesched["functions"][0]["function"] == "softmax"
+    hook.uninstall()
+    assert knobs.runtime.add_stages_inspection_hook is earlier
+
+
+def test_installing_again_below_a_later_hook_schedules_once(hook, corpus, stand_in, tmp_path):
+    binary = stand_in(f'echo >> "{tmp_path}/runs"')
+    hook.install(binary=binary)
+    first = knobs.runtime.add_stages_inspection_hook
+    knobs.runtime.add_stages_inspection_hook = lambda *arguments: first(*arguments)
+    hook.install(binary=binary, solver="greedy")
+    corpus.compile(corpus.small)
+    assert (tmp_path / "runs").read_text() == "\n"
+
+
+def test_other_back_ends_are_left_alone(hook, wavesched):
+    from triton.backends.compiler import GPUTarget, Language
+    from triton.compiler import make_backend
+
+    backend = make_backend(GPUTarget("cuda", 90, 32))
+
+    def stages():
+        found = {}
+        backend.add_stages(found, backend.parse_options({}), Language.TRITON)
+        return {name: stage.__code__ for name, stage in found.items()}
+
+    before = stages()
+    hook.install(binary=wavesched)
+    assert stages() == before
+    assert "ptx" in before
+
+
+def test_a_failure_gives_the_stock_kernel_and_a_warning(hook, corpus, stand_in):
+    stock = corpus.compile(corpus.small).asm["amdgcn"]
+    hook.install(binary=stand_in("echo broken >&2; exit 2"))
+    with pytest.warns(hook.SchedulingWarning, match="`softmax` falls back to the stock compile: broken"):
+        kernel = corpus.compile(corpus.small)
+    assert kernel.asm["amdgcn"] == stock
+    assert kernel.metadata.wavesched is None
