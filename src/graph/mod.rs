@@ -3,10 +3,10 @@
 mod barriers;
 mod build;
 mod dag;
-#[cfg(test)]
-mod llvm_tests;
 mod memory;
 mod registers;
+#[cfg(test)]
+mod tests;
 
 pub use build::build;
 pub use dag::{Dependence, Edge, Graph, NodeId};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
+use super::pointer::Overlap;
 use super::{AddressSpace, Instruction, MemoryAccess, MemoryFlags, Place, Pointer};
 
 index_vec::define_index_type! {
@@ -58,12 +59,19 @@ pub struct AliasFacts {
 impl AliasFacts {
     /// Whether two accesses, of which one stores, may touch the same bytes.
     pub(super) fn may_alias(&self, earlier: &Instruction, later: &Instruction) -> bool {
-        if self.in_different_objects(earlier, later) {
+        if earlier.memory.len().max(later.memory.len()) <= MOST_PAIRS
+            && self.in_different_objects(earlier, later)
+        {
             return false;
         }
+        // Two reads do not matter, provided that the operands account for what is written.
+        let stores = |access: &MemoryAccess| access.flags.contains(MemoryFlags::STORE);
+        let is_told =
+            |instruction: &Instruction| !instruction.may_store() || instruction.accesses().any(stores);
+        let matters = |a, b| stores(a) || stores(b) || !is_told(earlier) || !is_told(later);
         let pairs = earlier.memory.len() * later.memory.len();
         !(1..=MOST_PAIRS).contains(&pairs)
-            || earlier.accesses().any(|a| later.accesses().any(|b| !self.are_apart(a, b)))
+            || earlier.accesses().any(|a| later.accesses().any(|b| matters(a, b) && !self.are_apart(a, b)))
     }
 
     /// Whether both stay within known objects, and share none.
@@ -95,9 +103,13 @@ impl AliasFacts {
                 else {
                     return false;
                 };
-                first.address_space.is_apart_from(second.address_space)
-                    || self.tags_apart(a.tags, b.tags)
-                    || first.is_apart(a, second, b)
+                match first.overlap(a, second, b) {
+                    Overlap::Perhaps => {
+                        first.address_space.is_apart_from(second.address_space)
+                            || self.tags_apart(a.tags, b.tags)
+                    }
+                    overlap => overlap == Overlap::Never,
+                }
             }
             _ => false,
         }

@@ -35,6 +35,8 @@ pub(crate) struct Linear {
     pub bits: u32,
     pub scale: i64,
     pub offset: i64,
+    /// Whether no step of it wraps as an unsigned number.
+    pub never_wraps: bool,
 }
 
 /// One variable part of an address.
@@ -64,6 +66,17 @@ pub(crate) struct Pointer {
     pub offset: i64,
     /// The width of its offsets, at which they wrap.
     pub bits: u32,
+    /// Whether no part of the sum wraps as an unsigned number, so that no term can lower it.
+    pub never_wraps: bool,
+}
+
+/// What the addresses of two accesses show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Overlap {
+    Never,
+    Perhaps,
+    /// They do overlap, or LLVM may find so. No metadata is believed against that.
+    Evident,
 }
 
 impl Term {
@@ -78,27 +91,54 @@ pub(crate) fn sign_extend(value: i64, bits: u32) -> i64 {
 }
 
 impl Pointer {
-    /// Whether an access through this pointer and one through `other` share no byte.
-    pub(super) fn is_apart(&self, own: &MemoryAccess, other: &Self, theirs: &MemoryAccess) -> bool {
+    /// Holds an access through this pointer against one through `other`.
+    pub(super) fn overlap(&self, own: &MemoryAccess, other: &Self, theirs: &MemoryAccess) -> Overlap {
         if self.object != other.object {
-            return matches!(
-                (self.root, other.root),
+            return match (self.root, other.root) {
                 (Root::Global | Root::Local, Root::Global | Root::Local)
-                    | (Root::Local, Root::Argument)
-                    | (Root::Argument, Root::Local)
-            );
+                | (Root::Local, Root::Argument)
+                | (Root::Argument, Root::Local) => Overlap::Never,
+                _ => Overlap::Perhaps,
+            };
+        }
+        if self.base != other.base || self.bits != other.bits {
+            return Overlap::Evident;
         }
         // LLVM does not move a pointer by its operand's offset, but widens the access that lies further on.
         let least = i128::from(own.offset.min(theirs.offset));
         let size = |access: &MemoryAccess| Some(i128::from(access.size?) + i128::from(access.offset) - least);
-        let (Some(first), Some(second)) = (size(own), size(theirs)) else { return false };
-        if self.base != other.base || self.bits != other.bits {
-            return false;
-        }
         let distance = Distance::between(self, other);
-        distance.is_clear_modulo_scales(first, second)
-            || distance.is_clear_throughout_range(first, second)
-            || distance.is_clear_by_least_step(first.max(second))
+        let is_clear = |(first, second): (i128, i128)| {
+            distance.is_clear_modulo_scales(first, second)
+                || !self.mixes_extensions(other)
+                    && (distance.is_clear_throughout_range(first, second)
+                || distance.is_clear_by_least_step(first.max(second))
+                || other.only_adds_to(self, first)
+                || self.only_adds_to(other, second))
+        };
+        match size(own).zip(size(theirs)).is_some_and(is_clear) {
+            true => Overlap::Never,
+            false if distance.terms.is_empty() => Overlap::Evident,
+            false => Overlap::Perhaps,
+        }
+    }
+
+    /// Whether the two widen one value in two ways. LLVM may merge such terms, and then knows less of them.
+    fn mixes_extensions(&self, other: &Self) -> bool {
+        let terms = || self.terms.iter().chain(&other.terms);
+        terms().any(|a| terms().any(|b| a.value == b.value && a.extension != b.extension))
+    }
+
+    /// Whether it is `lower`, plus at least `size`, plus further terms that cannot be negative.
+    fn only_adds_to(&self, lower: &Self, size: i128) -> bool {
+        let unsigned = |value: i64| i128::from(value) & ((1 << self.bits) - 1);
+        let is_covered = |term: &Term| {
+            self.terms.iter().any(|own| own.has_variable_of(term) && unsigned(own.scale) >= unsigned(term.scale))
+        };
+        self.never_wraps
+            && self.terms.len() > lower.terms.len()
+            && unsigned(self.offset) - unsigned(lower.offset) >= size
+            && lower.terms.iter().all(is_covered)
     }
 }
 

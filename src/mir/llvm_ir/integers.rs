@@ -11,13 +11,14 @@ fn all_ones(bits: u32) -> u64 {
     u64::MAX >> (64 - bits)
 }
 
-/// An index of a pointer whose offsets have `pointer_bits`, as a term and a constant.
-pub(super) fn term(values: &mut Values, index: Index, pointer_bits: u32) -> (Term, i64) {
-    let extension = if index.bits < pointer_bits { Extension::Sign } else { Extension::None };
-    let whole = Linear { value: index.value, extension, bits: index.bits, scale: index.scale, offset: 0 };
-    let wide = if index.bits <= pointer_bits { linear(values, whole) } else { whole };
-    let Linear { value, extension, bits, scale, offset } = wide;
-    let narrow = Linear { value, extension: Extension::None, bits, scale: 1, offset: 0 };
+/// An index of a pointer whose offsets have `pointer_bits`, as a term, and as a whole.
+pub(super) fn term(values: &mut Values, index: Index, pointer_bits: u32) -> (Term, Linear) {
+    let Index { value, bits, scale } = index;
+    let extension = if bits < pointer_bits { Extension::Sign } else { Extension::None };
+    let whole = Linear { value, extension, bits, scale, offset: 0, never_wraps: bits <= pointer_bits };
+    let wide = if bits <= pointer_bits { linear(values, whole) } else { whole };
+    let Linear { value, extension, bits, scale, .. } = wide;
+    let narrow = Linear { extension: Extension::None, scale: 1, offset: 0, ..wide };
     let narrow =
         if extension == Extension::None { narrow } else { Linear { bits, ..linear(values, narrow) } };
     let ones = possible_ones(values, value, bits, 0);
@@ -26,17 +27,21 @@ pub(super) fn term(values: &mut Values, index: Index, pointer_bits: u32) -> (Ter
         Ok(most) if most <= signed_most || extension == Extension::Zero => (0, most),
         _ => (!signed_most, signed_most),
     };
-    (Term { value, extension, scale, range, narrow }, offset)
+    (Term { value, extension, scale, range, narrow }, wide)
 }
 
 /// Moves what arithmetic with constants it can out of the value, into the scale and the offset.
 fn linear(values: &mut Values, mut form: Linear) -> Linear {
     for _ in 0..STEPS {
         match values.definition(form.value).operation {
-            Operation::Extend { value, bits, is_signed } if form.extension == Extension::None => {
+            Operation::Extend { value, bits, is_signed }
+                if !is_signed || form.extension != Extension::Zero =>
+            {
                 let extension = if is_signed { Extension::Sign } else { Extension::Zero };
                 form = Linear { value, extension, bits, ..form };
             }
+            // LLVM looks through this pair of extensions too, and may find wrapping there.
+            Operation::Extend { .. } => return Linear { never_wraps: false, ..form },
             // An extension can be moved inside only arithmetic that does not wrap.
             Operation::Arithmetic { operator, left, right: Integer::Constant(mut right), never_wraps }
                 if never_wraps.get(form.extension as usize).is_none_or(|&holds| holds) =>
@@ -57,6 +62,7 @@ fn linear(values: &mut Values, mut form: Linear) -> Linear {
                     _ => break,
                 }
                 form.value = left;
+                form.never_wraps &= never_wraps[0] && operator != Operator::Subtract;
             }
             _ => break,
         }

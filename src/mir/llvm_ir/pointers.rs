@@ -74,6 +74,7 @@ fn describe(values: &mut Values, value: ValueId) -> Pointer {
         base: value,
         terms: Vec::new(),
         offset: 0,
+        never_wraps: true,
         bits: pointer_bits(address_space),
     };
     // The offsets of buffer pointers are narrower than the pointers.
@@ -122,18 +123,28 @@ fn distinct_objects(
 
 /// Moves the pointer's base back over each `getelementptr`, collecting what it adds.
 fn take_offsets(values: &mut Values, pointer: &mut Pointer) {
+    let whole = pointer.base;
     for _ in 0..POINTER_STEPS {
         match values.definition(pointer.base).operation {
             Operation::Cast(source) if has_offsets_of(values.definition(source).space, pointer.bits) => {
-                pointer.base = source
+                pointer.base = source;
             }
-            Operation::Offset { base, constant, indices }
+            // LLVM strips such a cast if nothing is added to it, and then cannot compare the offsets.
+            Operation::Cast(_) if pointer.terms.is_empty() && pointer.offset == 0 => {
+                pointer.base = !whole;
+                break;
+            }
+            Operation::Offset { base, constant, indices, never_wraps }
                 if pointer.terms.len() + indices.len() <= MOST_TERMS =>
             {
                 (pointer.base, pointer.offset) = (base, pointer.offset.wrapping_add(constant));
+                pointer.never_wraps &= never_wraps;
                 indices.into_iter().for_each(|index| add_index(values, pointer, index));
             }
-            _ => return,
+            operation => {
+                pointer.never_wraps &= !matches!(operation, Operation::Offset { .. } | Operation::Within(_));
+                break;
+            }
         }
     }
 }
@@ -143,8 +154,9 @@ fn has_offsets_of(space: AddressSpace, bits: u32) -> bool {
 }
 
 fn add_index(values: &mut Values, pointer: &mut Pointer, index: Index) {
-    let (term, offset) = integers::term(values, index, pointer.bits);
-    pointer.offset = pointer.offset.wrapping_add(offset);
+    let (term, whole) = integers::term(values, index, pointer.bits);
+    pointer.offset = pointer.offset.wrapping_add(whole.offset);
+    pointer.never_wraps &= whole.never_wraps;
     match pointer.terms.iter_mut().find(|own| own.has_variable_of(&term)) {
         Some(own) => own.scale = own.scale.wrapping_add(term.scale),
         None => pointer.terms.push(term),

@@ -49,7 +49,7 @@ pub(super) enum Operation {
     /// An object, an argument, or anything that is not looked into.
     Root(Root),
     /// `getelementptr`.
-    Offset { base: ValueId, constant: i64, indices: SmallVec<[Index; 1]> },
+    Offset { base: ValueId, constant: i64, indices: SmallVec<[Index; 1]>, never_wraps: bool },
     /// A pointer into the same object, at an offset that is not known.
     Within(ValueId),
     /// The same pointer, perhaps in another address space.
@@ -119,7 +119,7 @@ impl<'r, 'a> Values<'r, 'a> {
         self.locals.reserve(text.len() / 64);
         let (mut cursor, mut next_number) = (Cursor::over(text), 0);
         for argument in split_commas(cursor.bracketed(b'(', b')')?) {
-            match argument.rsplit_once(" %").filter(|(_, name)| Cursor::over(name).name() == *name) {
+            match argument.rsplit_once('%').filter(|(_, name)| Cursor::over(name).name() == *name) {
                 Some((description, name)) => {
                     self.name_local(name, Source::Argument(description), &mut next_number)
                 }
@@ -258,7 +258,7 @@ impl<'r, 'a> Values<'r, 'a> {
                 let (value, bits) = self.integer(operands)?;
                 Some(integer(Operation::Extend { value, bits, is_signed: opcode == "sext" }))
             }
-            "getelementptr" => self.element_pointer(operands),
+            "getelementptr" => self.element_pointer(operands, never_wraps[0]),
             "addrspacecast" | "bitcast" => {
                 let (from, to) = operands.rsplit_once(" to ")?;
                 Some(Definition {
@@ -320,20 +320,20 @@ impl<'r, 'a> Values<'r, 'a> {
         Some([self.integer_operand(first, bits)?, self.integer_operand(second, bits)?])
     }
 
-    fn element_pointer(&mut self, operands: &'a str) -> Option<Definition> {
+    fn element_pointer(&mut self, operands: &'a str, never_wraps: bool) -> Option<Definition> {
         let mut operands = split_commas(operands).take_while(|operand| !operand.starts_with('!'));
         let element = operands.next()?;
         let (base, space) = self.typed_pointer(operands.next()?)?;
-        let operation = self.offset(base, element, operands).unwrap_or(Operation::Within(base));
+        let offset = |(constant, indices)| Operation::Offset { base, constant, indices, never_wraps };
+        let operation = self.offset(element, operands).map_or(Operation::Within(base), offset);
         Some(Definition { operation, space })
     }
 
     fn offset(
         &mut self,
-        base: ValueId,
         element: &'a str,
         operands: impl Iterator<Item = &'a str>,
-    ) -> Option<Operation> {
+    ) -> Option<(i64, SmallVec<[Index; 1]>)> {
         let (mut constant, mut indices) = (0_i64, SmallVec::new());
         let mut current = self.types.get(element, 0)?;
         for (position, operand) in operands.enumerate() {
@@ -355,7 +355,7 @@ impl<'r, 'a> Values<'r, 'a> {
                 None => indices.push(Index { value: self.integer(operand)?.0, bits, scale }),
             }
         }
-        Some(Operation::Offset { base, constant, indices })
+        Some((constant, indices))
     }
 
     /// Reads `ptr [ %a, %left ], [ %b, %right ]`.

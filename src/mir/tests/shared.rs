@@ -1,4 +1,6 @@
-use super::Module;
+//! Files that LLVM 22 and Triton wrote.
+
+use crate::mir::Module;
 
 #[test]
 #[ignore = "needs LLVM"]

@@ -5,7 +5,8 @@ use std::process::Command;
 
 use fixedbitset::FixedBitSet;
 
-use super::{Dependence, Edge, Graph, NodeId, build};
+use super::{ancestors, random};
+use crate::graph::{Dependence, Edge, Graph, NodeId, build};
 use crate::ir::{BlockId, Instruction};
 use crate::mir::Module;
 
@@ -68,20 +69,6 @@ fn regions(module: &Module, listing: &str) -> Vec<Region> {
     regions
 }
 
-/// For each node, those from which a path of other edges than `SCHED_BARRIER`'s leads to it.
-fn ancestors(graph: &Graph) -> Vec<FixedBitSet> {
-    let mut sets = Vec::<FixedBitSet>::new();
-    for node in graph.nodes() {
-        let mut set = FixedBitSet::with_capacity(graph.len());
-        for edge in graph.edges_into(node).filter(|edge| edge.kind != Dependence::SchedBarrier) {
-            set.union_with(&sets[edge.from.index()]);
-            set.insert(edge.from.index());
-        }
-        sets.push(set);
-    }
-    sets
-}
-
 fn compare(path: &Path, module: &Module, listing: &str, found: &mut Differences) {
     for mut region in regions(module, listing) {
         let function = &module.functions[region.function];
@@ -96,7 +83,8 @@ fn compare(path: &Path, module: &Module, listing: &str, found: &mut Differences)
         });
         let (ours, theirs) =
             (build(function, &instructions), Graph::new(instructions.len(), edges.collect()));
-        let (our_orders, their_orders) = (ancestors(&ours), ancestors(&theirs));
+        let (our_orders, their_orders) =
+            (ancestors(&ours, |edge| edge.kind != Dependence::SchedBarrier), ancestors(&theirs, |_| true));
         let describe = |edge: Edge| {
             let line =
                 |node: NodeId| module.line_of(region.function, instructions[node.index()].origin.unwrap());
@@ -115,19 +103,35 @@ fn assert_none(kind: &str, differences: &[String]) {
     assert!(differences.is_empty(), "{} {kind} edges:\n{}", differences.len(), differences.join("\n"));
 }
 
+/// Asks LLVM 22 for the graph of a file named `NAME.CPU.mir`.
+fn compare_with_llvm(path: &Path, found: &mut Differences) {
+    let cpu = Path::new(path.file_stem().unwrap()).extension().unwrap();
+    let mut python = Command::new("python3");
+    let listed =
+        python.args(["-c", LIST_GRAPH]).arg(shared().join("judge")).arg(cpu).arg(path).output().unwrap();
+    assert!(listed.status.success(), "{}", String::from_utf8_lossy(&listed.stderr));
+    let text = std::fs::read_to_string(path).unwrap();
+    compare(path, &Module::parse(&text).unwrap(), str::from_utf8(&listed.stdout).unwrap(), found);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn random_addresses_keep_every_order_of_llvm_22() {
+    let mut found = Differences::default();
+    let path = tempfile::tempdir().unwrap().keep().join("random.gfx942.mir");
+    std::fs::write(&path, random::module(1, 1000)).unwrap();
+    compare_with_llvm(&path, &mut found);
+    assert_none("missing", &found.missing);
+    // LLVM also looks at each arm of a select, and at the size of an object.
+    assert!(found.needless.len() < found.orders / 4, "{} of {}", found.needless.len(), found.orders);
+    std::fs::remove_dir_all(path.parent().unwrap()).unwrap();
+}
+
 #[test]
 #[ignore = "needs LLVM"]
 fn orders_are_those_of_llvm_22() {
     let mut found = Differences::default();
-    for path in files("corpus/clang/mir") {
-        let cpu = Path::new(path.file_stem().unwrap()).extension().unwrap();
-        let mut python = Command::new("python3");
-        let listed =
-            python.args(["-c", LIST_GRAPH]).arg(shared().join("judge")).arg(cpu).arg(&path).output().unwrap();
-        assert!(listed.status.success(), "{}", String::from_utf8_lossy(&listed.stderr));
-        let text = std::fs::read_to_string(&path).unwrap();
-        compare(&path, &Module::parse(&text).unwrap(), str::from_utf8(&listed.stdout).unwrap(), &mut found);
-    }
+    files("corpus/clang/mir").iter().for_each(|path| compare_with_llvm(path, &mut found));
     assert!(found.orders > 0);
     assert_none("missing", &found.missing);
     assert_none("needless", &found.needless);
