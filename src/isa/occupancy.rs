@@ -20,7 +20,7 @@ pub struct RegisterBudget {
     pub vgprs: u32,
     /// Accumulation registers.
     pub agprs: u32,
-    /// The two together.
+    /// The two together. In a shared file, the AGPRs start at a multiple of 4.
     pub vector: u32,
     /// Scalar registers, without the reserved ones.
     pub sgprs: u32,
@@ -28,8 +28,6 @@ pub struct RegisterBudget {
 
 /// On gfx9: the most SGPRs, reserved ones included, that allow so many waves.
 const SGPR_STEPS: [(u32, u32); 4] = [(80, 10), (88, 9), (100, 8), (u32::MAX, 7)];
-/// In a shared file, the AGPRs start at a multiple of this.
-const AGPR_ALIGNMENT: u32 = 4;
 
 impl Cpu {
     /// The most waves on one SIMD.
@@ -40,20 +38,6 @@ impl Cpu {
     /// Whether VGPRs and AGPRs come out of one file.
     pub(crate) fn has_shared_vector_file(self) -> bool {
         (Generation::Gfx90a..=Generation::Gfx950).contains(&self.generation())
-    }
-
-    /// The waves that fit with these registers each: at least 1, even if some would be spilled.
-    pub(crate) fn waves_with(self, count: RegisterCount) -> u32 {
-        let vector = if self.has_shared_vector_file() && count.agprs > 0 {
-            count.vgprs.next_multiple_of(AGPR_ALIGNMENT) + count.agprs
-        } else {
-            count.vgprs.max(count.agprs)
-        };
-        let (file, granule) = self.vector_file();
-        let by_vector = file / vector.max(1).next_multiple_of(granule);
-        let sgprs = count.sgprs + self.reserved_sgprs();
-        let by_scalar = self.sgpr_steps().iter().find(|step| sgprs <= step.0).map_or(u32::MAX, |step| step.1);
-        by_vector.min(by_scalar).clamp(1, self.max_waves())
     }
 
     /// The most registers that still let this many waves fit.

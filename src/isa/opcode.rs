@@ -94,6 +94,7 @@ impl Opcode {
     }
 
     /// Every opcode.
+    #[cfg(test)]
     pub fn all() -> impl Iterator<Item = Self> {
         (0..ROWS.len() as u16).map(Self)
     }

@@ -88,12 +88,8 @@ const NUMBERED: [(&str, Bank, u16); 4] = [
 impl PhysicalRegister {
     /// The mask of active lanes.
     pub const EXEC: Self = special(16, 2);
-    /// Its low word: all of it in wave32.
-    pub const EXEC_LO: Self = special(16, 1);
     /// The vector condition code.
     pub const VCC: Self = special(18, 2);
-    /// Its low word: all of it in wave32.
-    pub const VCC_LO: Self = special(18, 1);
     /// The scalar condition code.
     pub const SCC: Self = special(20, 1);
     /// The register that LDS, messages and relative moves read.

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::process::Command;
 
+use super::latency::Unit;
 use super::*;
 
 fn opcode(name: &str) -> Opcode {
@@ -121,17 +122,30 @@ fn cpus_take_feature_suffixes() {
 }
 
 #[test]
-fn a_budget_is_the_most_that_keeps_its_waves() {
-    for cpu in Cpu::all().flat_map(|cpu| [cpu, cpu.with_features("+wavefrontsize64,-xnack")]) {
-        let most = cpu.register_budget(1);
-        for waves in 1..=cpu.max_waves() {
-            let RegisterBudget { vgprs, sgprs, .. } = cpu.register_budget(waves);
-            let with = |vgprs, sgprs| cpu.waves_with(RegisterCount { vgprs, agprs: 0, sgprs });
-            assert!(with(vgprs, sgprs) >= waves);
-            assert!(vgprs == most.vgprs || with(vgprs + 1, sgprs) < waves);
-            assert!(sgprs == most.sgprs || with(vgprs, sgprs + 1) < waves);
-        }
-    }
+fn budgets_step_with_waves() {
+    let budget = |name, waves| {
+        let budget = cpu(name).register_budget(waves);
+        (budget.vgprs, budget.vector, budget.sgprs)
+    };
+    assert_eq!(
+        [1, 3, 8].map(|waves| budget("gfx942", waves)),
+        [(256, 512, 102), (168, 168, 102), (64, 64, 94)]
+    );
+    assert_eq!([budget("gfx908", 10), budget("gfx1200", 16)], [(24, 48, 76), (96, 96, 106)]);
+    assert_eq!([1, 3].map(|waves| budget("gfx1250", waves).0), [1024, 336]);
+}
+
+/// The most waves whose budget holds these registers.
+fn waves_with(cpu: Cpu, count: RegisterCount) -> u32 {
+    let vector = count.vgprs.next_multiple_of(if count.agprs > 0 { 4 } else { 1 }) + count.agprs;
+    let fits = |&waves: &u32| {
+        let most = cpu.register_budget(waves);
+        count.vgprs <= most.vgprs
+            && count.agprs <= most.agprs
+            && vector <= most.vector
+            && count.sgprs <= most.sgprs
+    };
+    (1..=cpu.max_waves()).rfind(fits).unwrap()
 }
 
 /// A kernel that holds these registers and this much LDS.
@@ -169,7 +183,7 @@ fn occupancy_equals_llc() {
             let count = RegisterCount { vgprs, agprs, sgprs: draw(1, 40) + 62 };
             let lds = draw(2, 32768).max(1);
             text += &kernel(number, count, lds, sizes);
-            expected.push((count, lds, sizes, cpu.waves_with(count).min(cpu.waves_with_lds(lds, sizes))));
+            expected.push((count, lds, sizes, waves_with(cpu, count).min(cpu.waves_with_lds(lds, sizes))));
         }
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
