@@ -10,6 +10,8 @@ mod outline;
 mod plan;
 pub mod regions;
 mod relocate;
+#[cfg(test)]
+mod tests;
 pub mod traces;
 
 pub use occupancy::tune;

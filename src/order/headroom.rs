@@ -11,7 +11,7 @@ pub struct Headroom<'a> {
     values: &'a Values,
     limit: Pressure,
     positions: &'a [u32],
-    /// By position in the base order: what would be live after it.
+    /// By position in the base order: what would be live after it. Empty where there is no limit.
     profile: Vec<Pressure>,
     /// What is live now.
     live: Pressure,
@@ -45,7 +45,7 @@ impl<'a> Headroom<'a> {
                 unread[value.index()].1 += 1;
             }
         }
-        let profile: Vec<_> = values.profile(base).collect();
+        let profile: Vec<_> = if limit == Pressure::UNLIMITED { Vec::new() } else { values.profile(base).collect() };
         let ceiling = profile.iter().copied().fold(values.entry, Pressure::max);
         Self {
             values,
@@ -70,7 +70,7 @@ impl<'a> Headroom<'a> {
     pub fn allows(&self, node: NodeId, head: usize) -> bool {
         let growth = self.growth[node.index()];
         let room = self.limit.less_room_for(growth);
-        let passed = &self.profile[head..self.positions[node.index()] as usize];
+        let passed = self.profile.get(head..self.positions[node.index()] as usize).unwrap_or(&[]);
         !self.ceiling.exceeds(room) || passed.is_empty() || !self.live.exceeds(room) && passed.iter().all(|live| !live.exceeds(room))
     }
 
@@ -91,16 +91,18 @@ impl<'a> Headroom<'a> {
             if had_several && *end - *first == 1 {
                 self.growth[self.readers[*first].index()] -= size;
             }
-            if was_last {
+            if was_last && !self.profile.is_empty() {
                 let dies =
                     if first < end { self.positions[self.readers[*end - 1].index()] as usize } else { head };
                 self.profile[dies..position].iter_mut().for_each(|live| *live -= size);
             }
         }
         let written = self.values.written[node];
-        for live in &mut self.profile[head..position] {
+        let mut ceiling = self.ceiling;
+        for live in self.profile.get_mut(head..position).unwrap_or(&mut []) {
             *live += written;
-            self.ceiling = self.ceiling.max(*live);
+            ceiling = ceiling.max(*live);
         }
+        self.ceiling = ceiling;
     }
 }

@@ -1,0 +1,76 @@
+//! Flags, hints and debug values after a reordering.
+
+use super::{committed, mir};
+
+fn check(input: &str, order: &[usize], expected: &str) {
+    let (written, warnings) = committed(&mir(input), |_| order.iter().map(|&node| node.into()).collect());
+    assert_eq!((written, warnings), (mir(expected), vec![]));
+}
+
+#[test]
+fn undef_goes_to_the_new_first_write() {
+    check(
+        "bb.0:
+        undef %0.sub0:sreg_64 = S_MOV_B32 1
+        %0.sub1:sreg_64 = S_MOV_B32 2
+        S_ENDPGM 0, implicit %0",
+        &[1, 0],
+        "bb.0:
+        undef %0.sub1:sreg_64 = S_MOV_B32 2
+        %0.sub0:sreg_64 = S_MOV_B32 1
+        S_ENDPGM 0, implicit %0",
+    );
+}
+
+#[test]
+fn undef_is_dropped_above_a_read_of_the_old_value() {
+    check(
+        "bb.0:
+        %0:sreg_64 = S_MOV_B64 0
+        %1:sreg_32 = S_MOV_B32 %0.sub1
+        undef %0.sub0:sreg_64 = S_MOV_B32 1
+        S_ENDPGM 0, implicit %0.sub0, implicit %1",
+        &[0, 2, 1],
+        "bb.0:
+        %0:sreg_64 = S_MOV_B64 0
+        %0.sub0:sreg_64 = S_MOV_B32 1
+        %1:sreg_32 = S_MOV_B32 %0.sub1
+        S_ENDPGM 0, implicit %0.sub0, implicit %1",
+    );
+}
+
+#[test]
+fn killed_is_dropped_where_a_read_now_follows() {
+    check(
+        "bb.0:
+        %0:sreg_32 = S_CSELECT_B32 1, 2, implicit $scc
+        %1:sreg_32 = S_CSELECT_B32 3, 4, implicit killed $scc
+        S_ENDPGM 0, implicit %0, implicit %1",
+        &[1, 0],
+        "bb.0:
+        %1:sreg_32 = S_CSELECT_B32 3, 4, implicit $scc
+        %0:sreg_32 = S_CSELECT_B32 1, 2, implicit $scc
+        S_ENDPGM 0, implicit %0, implicit %1",
+    );
+}
+
+#[test]
+fn debug_values_follow_their_definitions_and_hints_stay_below_their_candidates() {
+    check(
+        "bb.0:
+        %0:sreg_32 = S_MOV_B32 1
+        SCHED_GROUP_BARRIER 4, 1, 0
+        %1:sreg_32 = S_MOV_B32 2
+        DBG_VALUE %0, $noreg
+        DBG_VALUE %1, $noreg
+        S_ENDPGM 0, implicit %0, implicit %1",
+        &[1, 0],
+        "bb.0:
+        %1:sreg_32 = S_MOV_B32 2
+        DBG_VALUE %1, $noreg
+        %0:sreg_32 = S_MOV_B32 1
+        DBG_VALUE %0, $noreg
+        SCHED_GROUP_BARRIER 4, 1, 0
+        S_ENDPGM 0, implicit %0, implicit %1",
+    );
+}
