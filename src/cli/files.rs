@@ -80,6 +80,21 @@ pub fn tell(message: impl Display) {
     let _ = io::stderr().write_all(message.to_string().as_bytes());
 }
 
+/// Refuses a side output, such as a report, that would overwrite the input or the main output.
+pub fn keep_apart(side: Option<&Path>, input: &Path, output: Option<&Path>) -> Result<(), Failure> {
+    let Some(side) = side.filter(|side| *side != Path::new("-")) else { return Ok(()) };
+    let is_same = |other: &Path| resolve(side).is_ok_and(|side| resolve(other).is_ok_and(|other| side == other));
+    if (side.is_file() || !side.exists()) && (is_same(input) || output.is_some_and(is_same)) {
+        return Err(Failure::about(side, "this file is also the input or the output; name another"));
+    }
+    Ok(())
+}
+
+/// The file that `path` names, which need not exist yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path))
+}
+
 /// Writes to `path`, or with none or `-` to standard output.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
     match path.filter(|path| *path != Path::new("-")) {
@@ -99,7 +114,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         // A device or a pipe cannot be renamed over.
         return fs::write(path, bytes);
     }
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let target = resolve(path)?;
     let folder = target.parent().unwrap_or(Path::new("."));
     let mut temporary =
         tempfile::Builder::new().prefix(".wavesched").make_in(folder, |name| File::create_new(name))?;

@@ -21,6 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    files::keep_apart(args.report.as_deref(), &args.file, args.output.as_deref())?;
     let input = Input::read(&args.file)?;
     let scheduled = wavesched::schedule(&input.text, args.scheduling.cpu, &args.scheduling.options());
     let scheduled = scheduled.map_err(|error| input.refused(error))?;

@@ -3,10 +3,26 @@
 use rustc_hash::FxHashMap;
 
 use super::flags;
-use crate::ir::{Instruction, Operand, Register, VirtualId};
+use super::regions::Region;
+use crate::graph::NodeId;
+use crate::ir::{Function, Instruction, Operand, Register, VirtualId};
+
+/// A copy of `function` with each region in its order.
+pub fn reordered<'a>(
+    function: &Function,
+    regions: &[Region],
+    orders: impl Iterator<Item = &'a Vec<NodeId>>,
+) -> Function {
+    let mut scheduled = function.clone();
+    for (region, order) in regions.iter().zip(orders) {
+        let order: Vec<_> = order.iter().map(|node| region.nodes[node.index()] - region.span.start).collect();
+        reorder(&mut scheduled.blocks[region.block].instructions[region.span.clone()], &order);
+    }
+    scheduled
+}
 
 /// Reorders `region`. `order` lists the indices of all but its hints and debug values.
-pub fn reorder(region: &mut [Instruction], order: &[usize]) {
+fn reorder(region: &mut [Instruction], order: &[usize]) {
     if order.is_sorted() {
         return;
     }

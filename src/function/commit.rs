@@ -1,6 +1,6 @@
 //! Applies the plans, and lets through only what the checker accepts.
 
-use super::apply;
+use super::apply::reordered;
 use super::plan::Plan;
 use super::regions::Region;
 use crate::check::{self, Violation};
@@ -17,7 +17,7 @@ pub fn commit(
     warnings: &mut Vec<Warning>,
 ) -> Option<Function> {
     loop {
-        let scheduled = reordered(function, regions, plans);
+        let scheduled = reordered(function, regions, plans.iter().map(|plan| &plan.order));
         let Err(violations) = check::function(input, &scheduled) else { return Some(scheduled) };
         let mut withdrawn = false;
         for violation in &violations {
@@ -34,16 +34,6 @@ pub fn commit(
             return None;
         }
     }
-}
-
-fn reordered(function: &Function, regions: &[Region], plans: &[Plan]) -> Function {
-    let mut scheduled = function.clone();
-    for (region, plan) in regions.iter().zip(plans) {
-        let order: Vec<_> =
-            plan.order.iter().map(|node| region.nodes[node.index()] - region.span.start).collect();
-        apply::reorder(&mut scheduled.blocks[region.block].instructions[region.span.clone()], &order);
-    }
-    scheduled
 }
 
 /// The reordered regions that hold an instruction of the violation, or failing that all those of its block.

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use super::occupancy::{Margin, Occupancy};
 use super::regions::Region;
 use crate::graph::NodeId;
-use crate::options::Strategy;
 use crate::order::leanest;
 use crate::pressure::Pressure;
 
@@ -16,10 +15,8 @@ pub struct Goal {
     /// `None` if no order found avoids a spill.
     pub waves: Option<u32>,
     /// The function's peak in the lean orders.
-    peak: Pressure,
+    pub peak: Pressure,
     pub limit: Pressure,
-    /// The waves that the input order allows. No order may have fewer.
-    pub input_waves: u32,
     /// The limit that would gain a wave or end the spills, if there is anything to gain.
     pub next_limit: Option<Pressure>,
     /// By region.
@@ -27,53 +24,58 @@ pub struct Goal {
 }
 
 impl Goal {
+    /// The most waves, up to `wanted`, that orders near the `inputs` allow.
     pub fn new(
         regions: &[Region],
+        inputs: Vec<Vec<NodeId>>,
         at_boundaries: Pressure,
         occupancy: &Occupancy,
-        strategy: Strategy,
+        wanted: u32,
     ) -> Self {
-        let inputs: Vec<_> = regions.iter().map(|region| region.problem.input_order()).collect();
-        let before = peak(regions, &inputs, at_boundaries);
-        let input_waves = occupancy.reached(before, Margin::Tight);
-        let wanted = match strategy {
-            Strategy::MaxOccupancy => occupancy.most,
-            Strategy::Coexec => input_waves,
-        };
-        let hoped_for = occupancy.limit(wanted, at_boundaries.agprs(), Margin::Safe);
+        let hoped_for = occupancy.limit(wanted, at_boundaries.agprs(), Margin::Live);
         let lean_order = |(region, input): (&Region, Vec<NodeId>)| {
             let unpinned = FixedBitSet::with_capacity(input.len());
             leanest(&region.problem, input, &unpinned, hoped_for)
         };
         let lean: Vec<_> = regions.par_iter().zip(inputs).map(lean_order).collect();
-        let peak = peak(regions, &lean, at_boundaries);
-        let waves = occupancy.waves(peak, Margin::Tight).map(|waves| waves.min(wanted));
-        let limit = occupancy.limit(waves.unwrap_or(occupancy.least), peak.agprs(), Margin::Safe);
+        let peak = peak(regions, lean.iter(), at_boundaries);
+        let waves = occupancy.waves(peak).map(|waves| waves.min(wanted));
+        let limit = occupancy.limit(waves.unwrap_or(occupancy.least), peak.agprs(), Margin::Live);
         let next_waves = waves.map_or(Some(occupancy.least), |waves| (waves < wanted).then_some(waves + 1));
-        let next_limit = next_waves.map(|waves| occupancy.limit(waves, peak.agprs(), Margin::Tight));
-        Self { waves, peak, limit, input_waves, next_limit, lean }
+        let next_limit = next_waves.map(|waves| occupancy.limit(waves, peak.agprs(), Margin::Allocated));
+        Self { waves, peak, limit, next_limit, lean }
+    }
+
+    /// No limit, and the input orders.
+    pub fn unlimited(inputs: Vec<Vec<NodeId>>) -> Self {
+        Self {
+            waves: None,
+            peak: Pressure::default(),
+            limit: Pressure::UNLIMITED,
+            next_limit: None,
+            lean: inputs,
+        }
     }
 
     /// The limit with these waves instead.
     pub fn limit_at(&self, waves: u32, occupancy: &Occupancy) -> Pressure {
-        occupancy.limit(waves, self.peak.agprs(), Margin::Safe)
+        occupancy.limit(waves, self.peak.agprs(), Margin::Live)
     }
 
     /// Whether it has more waves than `other`, or spills less.
     pub fn beats(&self, other: &Self) -> bool {
-        let spills_less = || self.peak.excess(other.limit) < other.peak.excess(other.limit);
+        let spills_less =
+            || (self.peak - other.limit).vectors_over() < (other.peak - other.limit).vectors_over();
         self.waves > other.waves || other.waves.is_none() && spills_less()
-    }
-
-    /// No limit, and the input orders.
-    pub fn unlimited(regions: &[Region]) -> Self {
-        let lean = regions.iter().map(|region| region.problem.input_order()).collect();
-        Self { waves: None, peak: Pressure::default(), limit: Pressure::UNLIMITED, input_waves: 0, next_limit: None, lean }
     }
 }
 
 /// The function's peak with its regions in these orders.
-pub fn peak(regions: &[Region], orders: &[Vec<NodeId>], at_boundaries: Pressure) -> Pressure {
+pub fn peak<'a>(
+    regions: &[Region],
+    orders: impl Iterator<Item = &'a Vec<NodeId>>,
+    at_boundaries: Pressure,
+) -> Pressure {
     let peaks = regions.iter().zip(orders).map(|(region, order)| region.problem.values.peak(order));
     peaks.fold(at_boundaries, Pressure::max)
 }

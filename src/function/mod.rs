@@ -13,15 +13,17 @@ mod relocate;
 #[cfg(test)]
 mod tests;
 pub mod traces;
+mod waves;
 
 pub use occupancy::tune;
-pub use outline::{Outline, Stage};
-pub use plan::Plan;
 
 use crate::ir::{Function, Instruction};
 use crate::isa::{Cpu, Opcode};
 use crate::options::Options;
 use crate::report::{Report, Warning};
+pub use outline::Outline;
+use plan::Slots;
+use waves::Attempt;
 
 /// Schedules `function` in place. The report's lines are left for the caller to fill in.
 pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
@@ -30,9 +32,8 @@ pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report 
         return Report { warnings: vec![Warning::about(wait.origin, message)], ..Report::default() };
     }
     let outline = Outline::new(function, cpu, options);
-    let relocated = (!options.no_remat).then(|| with_moves(function, &outline, cpu, options)).flatten();
-    let (mut scheduled, report) =
-        relocated.unwrap_or_else(|| in_place(function, &outline, cpu, options, Stage::Virtual));
+    let relocated = (!options.no_remat).then(|| with_moves(&outline)).flatten();
+    let (mut scheduled, report) = relocated.unwrap_or_else(|| in_place(&outline, Attempt::best(&outline)));
     if let (Some(occupancy), [own]) = (&mut scheduled.attributes.occupancy, &report.functions[..]) {
         *occupancy = own.occupancy;
     }
@@ -44,8 +45,8 @@ pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report 
 /// copies and the hazards that allocation brought. It keeps the slots that the hints still in it find filled.
 pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
     let options = Options { ignore_pressure: true, ..options.clone() };
-    let (scheduled, report) =
-        in_place(function, &Outline::new(function, cpu, &options), cpu, &options, Stage::Allocated);
+    let outline = Outline::new(function, cpu, &options);
+    let (scheduled, report) = in_place(&outline, Attempt::new(&outline, outline.goal.limit, Slots::Keep));
     *function = scheduled;
     report
 }
@@ -60,55 +61,42 @@ fn counted_wait(function: &Function) -> Option<&Instruction> {
     function.registers.is_empty().then(|| instructions.find(|one| one.opcode.is_some_and(is_counted)))?
 }
 
-/// The schedule with instructions sunk or rematerialised; `None` if that gains nothing.
-fn with_moves(
-    input: &Function,
-    unmoved: &Outline,
-    cpu: Cpu,
-    options: &Options,
-) -> Option<(Function, Report)> {
-    let (moved, count) = relocate::propose(input, unmoved, cpu)?;
-    let outline = Outline::new(&moved, cpu, options);
-    if !outline.goal.beats(&unmoved.goal) {
+/// The schedule with instructions sunk or rematerialised; `None` if the gain does not come.
+fn with_moves(unmoved: &Outline) -> Option<(Function, Report)> {
+    let (moved, count) = relocate::propose(unmoved)?;
+    let outline = Outline::new(&moved, unmoved.cpu, unmoved.options);
+    let attempt = outline.goal.beats(&unmoved.goal).then(|| Attempt::best(&outline))?;
+    if unmoved.goal.waves.is_some() && attempt.waves <= unmoved.goal.waves {
         return None;
     }
-    let (scheduled, mut report) = run(input, &moved, &outline, cpu, options, Stage::Virtual)?;
+    let (scheduled, mut report) = finish(unmoved.function, &outline, attempt)?;
     report.functions[0].relocated = count;
-    report.functions[0].occupancy_before = unmoved.occupancy_before();
+    report.functions[0].occupancy_before = unmoved.occupancy.reached(unmoved.before.allocated);
     Some((scheduled, report))
 }
 
 /// The schedule with every instruction in its block.
-fn in_place(
-    input: &Function,
-    outline: &Outline,
-    cpu: Cpu,
-    options: &Options,
-    stage: Stage,
-) -> (Function, Report) {
-    run(input, input, outline, cpu, options, stage).unwrap_or_else(|| {
+fn in_place(outline: &Outline, attempt: Attempt) -> (Function, Report) {
+    let input = outline.function;
+    finish(input, outline, attempt).unwrap_or_else(|| {
         let message =
             format!("the checker rejects `{}` even in its input order, so it stays as it came", input.name);
         (input.clone(), Report { warnings: vec![Warning::about(None, message)], ..Report::default() })
     })
 }
 
-fn run(
-    input: &Function,
-    function: &Function,
-    outline: &Outline,
-    cpu: Cpu,
-    options: &Options,
-    stage: Stage,
-) -> Option<(Function, Report)> {
-    let mut plans = outline.plans(function, cpu, options, stage);
-    let mut warnings: Vec<Warning> =
-        outline.regions.iter().flat_map(|region| region.warnings.clone()).collect();
-    let scheduled = commit::commit(input, function, &outline.regions, &mut plans, &mut warnings)?;
-    let functions = vec![outline.report(function, cpu, &plans)];
-    let regions = plans
-        .into_iter()
-        .map(|plan| plan.report)
-        .filter(|region| region.instructions > 1 || region.asked > 0);
-    Some((scheduled, Report { functions, regions: regions.collect(), warnings }))
+/// Carries the attempt out, and checks it against `input`.
+fn finish(input: &Function, outline: &Outline, mut attempt: Attempt) -> Option<(Function, Report)> {
+    let mut rejections = Vec::new();
+    let scheduled =
+        commit::commit(input, outline.function, &outline.regions, &mut attempt.plans, &mut rejections)?;
+    if !rejections.is_empty() {
+        attempt.need = outline.need(attempt.plans.iter().map(|plan| &plan.order));
+    }
+    let warnings =
+        outline.regions.iter().flat_map(|region| region.warnings.clone()).chain(rejections).collect();
+    let functions = vec![attempt.report(outline)];
+    let regions = attempt.plans.into_iter().map(|plan| plan.report);
+    let regions = regions.filter(|region| region.instructions > 1 || region.asked > 0).collect();
+    Some((scheduled, Report { functions, regions, warnings }))
 }

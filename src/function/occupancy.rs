@@ -7,23 +7,22 @@ use crate::pressure::Pressure;
 /// LLVM's range where `amdgpu-flat-work-group-size` is absent.
 const DEFAULT_WORK_GROUP_SIZE: (u32, u32) = (1, 1024);
 
-/// How much of a register budget is left to the allocator, which loses some to alignment and copies.
+/// How much of a register budget is kept in hand.
 #[derive(Clone, Copy)]
 pub enum Margin {
-    /// What is live, and no more.
     None,
-    /// The allocator usually manages with this. It decides how many waves to aim for.
-    Tight,
-    /// The allocator all but always manages. Orders keep to this wherever they can.
-    Safe,
+    /// For a trial allocation, which knows nothing of copy hints and memory clauses.
+    Allocated,
+    /// For live registers, of which the allocator also loses some to alignment and to loop-carried values.
+    Live,
 }
 
 impl Margin {
     fn take_from(self, registers: u32) -> u32 {
         registers.saturating_sub(match self {
             Self::None => 0,
-            Self::Tight => tune("TIGHT", 2),
-            Self::Safe => tune("SAFE", 4) + registers / tune("SAFED", 24),
+            Self::Allocated => registers / tune("ALLOC", 60),
+            Self::Live => tune("SAFE", 4) + registers / tune("SAFED", 24),
         })
     }
 }
@@ -83,14 +82,22 @@ impl Occupancy {
         Pressure::registers(vector - (vgprs - vgprs_left), vgprs_left, agprs, margin.take_from(budget.sgprs))
     }
 
-    /// The most waves whose limit `peak` keeps; `None` if it spills.
-    pub fn waves(&self, peak: Pressure, margin: Margin) -> Option<u32> {
-        let keeps = |&waves: &u32| !peak.exceeds(self.limit(waves, peak.agprs(), margin));
-        (self.least.min(self.most)..=self.most).rev().find(keeps)
+    /// The most waves that `registers` can be relied on to allow; `None` if they spill.
+    pub fn waves(&self, registers: Pressure) -> Option<u32> {
+        self.waves_within(registers, Margin::Allocated)
     }
 
-    /// The waves that `peak` ends up with, spilling if it must.
-    pub fn reached(&self, peak: Pressure, margin: Margin) -> u32 {
-        self.waves(peak, margin).unwrap_or(self.least.min(self.most))
+    /// The waves that `registers` most likely end up with, spilling if they must.
+    pub fn reached(&self, registers: Pressure) -> u32 {
+        self.waves_within(registers, Margin::None).unwrap_or(self.least.min(self.most))
+    }
+
+    /// Scalar registers never count as a spill: the allocator parks them in the lanes of a vector one.
+    fn waves_within(&self, registers: Pressure, margin: Margin) -> Option<u32> {
+        let keeps = |&waves: &u32| {
+            let over = registers - self.limit(waves, registers.agprs(), margin);
+            over.vectors_over() + over.agprs() == 0 && (over.sgprs() == 0 || waves <= self.least)
+        };
+        (self.least.min(self.most)..=self.most).rev().find(keeps)
     }
 }

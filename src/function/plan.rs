@@ -1,6 +1,6 @@
 //! Chooses the order of each region of one trace: fit within the register limit, then cycles.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use rayon::prelude::*;
 
@@ -10,7 +10,7 @@ use super::traces::Trace;
 use crate::graph::NodeId;
 use crate::ir::Function;
 use crate::isa::Cpu;
-use crate::options::{Objective, Options};
+use crate::options::{Objective, Options, Strategy};
 use crate::order::{self, Problem, Search, Surroundings};
 use crate::pipeline::{self, Effort, Method, Settings, Solution, Solver};
 use crate::pressure::Pressure;
@@ -38,6 +38,18 @@ pub struct Task<'a> {
     pub region: &'a Region,
     /// An order that keeps the limit if any found does.
     pub lean: &'a [NodeId],
+    pub solution: &'a OnceLock<Solution>,
+}
+
+/// How hard to try for slots.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Slots {
+    /// As many as the limit allows.
+    Search,
+    /// Those that the input order fills, or the lean one where that is over the limit.
+    Settle,
+    /// The same, with no bound for the report: for code that has been through the solver already.
+    Keep,
 }
 
 /// What all regions of a function share.
@@ -45,18 +57,18 @@ pub struct Planner<'a> {
     pub function: &'a Function,
     pub cpu: Cpu,
     pub options: &'a Options,
+    pub strategy: Strategy,
     pub limit: Pressure,
-    /// Keep the slots that the input fills, and look for no more.
-    pub keeps_fit: bool,
+    pub slots: Slots,
     pub has_loops: bool,
 }
 
 /// A region with its slots settled.
-struct Fitted {
+struct Fitted<'a> {
     order: Vec<NodeId>,
     limit: Pressure,
     /// The best with registers ignored.
-    solution: Solution,
+    solution: &'a Solution,
 }
 
 impl Planner<'_> {
@@ -85,6 +97,7 @@ impl Planner<'_> {
                     limit: fitted.limit,
                     passes,
                     keeps_slots: self.options.objective == Objective::Hints,
+                    hurries_transfers: self.strategy == Strategy::Coexec,
                 };
                 let start = std::mem::take(&mut fitted.order);
                 fitted.order = order::fastest(&task.region.problem, start, &mut surroundings, search);
@@ -99,12 +112,12 @@ impl Planner<'_> {
         tasks.iter().zip(fitted).zip(firsts).map(plan).collect()
     }
 
-    fn fit(&self, task: &Task) -> Fitted {
+    fn fit<'a>(&self, task: &Task<'a>) -> Fitted<'a> {
         let problem = &task.region.problem;
         // A region that cannot keep the limit still needs no more than it must.
         let limit = self.limit.max(problem.values.peak(task.lean));
-        let searches = !self.keeps_fit && self.options.objective == Objective::Hints;
-        let solution = self.solve(problem, searches);
+        let searches = self.slots == Slots::Search && self.options.objective == Objective::Hints;
+        let solution = task.solution.get_or_init(|| self.solve(problem, searches));
         let order = if searches && !problem.pipelines.is_empty() {
             order::fit_within(problem, solution.order.clone(), task.lean.to_vec(), limit, self.rounds())
         } else if problem.values.peak(&problem.input_order()).exceeds(limit) {
@@ -117,7 +130,7 @@ impl Planner<'_> {
 
     /// Where the order is not wanted, the greedy solver still gives the report a bound.
     fn solve(&self, problem: &Problem, searches: bool) -> Solution {
-        if problem.pipelines.is_empty() || self.keeps_fit {
+        if problem.pipelines.is_empty() || self.slots == Slots::Keep {
             let bound = problem.asked().min(u32::MAX.into()) as u32;
             return Solution {
                 order: Vec::new(),

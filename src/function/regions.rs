@@ -36,9 +36,12 @@ pub fn takes_part(instruction: &Instruction) -> bool {
 
 /// Every region, in layout order, and the most that is live at any boundary.
 pub fn regions(function: &Function, cpu: Cpu) -> (Vec<Region>, Pressure) {
-    let liveness = Liveness::new(function);
+    regions_with(function, &Liveness::new(function), cpu)
+}
+
+pub(super) fn regions_with(function: &Function, liveness: &Liveness, cpu: Cpu) -> (Vec<Region>, Pressure) {
     let blocks = function.blocks.indices().collect::<Vec<_>>().into_par_iter();
-    let found: Vec<_> = blocks.map(|block| regions_of(function, block, &liveness, cpu)).collect();
+    let found: Vec<_> = blocks.map(|block| regions_of(function, block, liveness, cpu)).collect();
     let at_boundaries = found.iter().map(|found| found.1).fold(Pressure::default(), Pressure::max);
     (found.into_iter().flat_map(|found| found.0).collect(), at_boundaries)
 }

@@ -34,7 +34,8 @@ impl Trace {
     pub fn program(&self, function: &Function, cpu: Cpu) -> Program {
         let ahead = self.enters.iter().flat_map(|&header| &function.blocks[header].instructions);
         let ahead = ahead.filter(|instruction| takes_part(instruction)).take(LOOKAHEAD);
-        let instructions: Vec<_> = self.steps(function).map(|(.., instruction)| instruction).chain(ahead).collect();
+        let instructions: Vec<_> =
+            self.steps(function).map(|(.., instruction)| instruction).chain(ahead).collect();
         Program::new(&instructions, self.is_loop, cpu, Parameters::of(cpu))
     }
 }

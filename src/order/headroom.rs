@@ -45,7 +45,8 @@ impl<'a> Headroom<'a> {
                 unread[value.index()].1 += 1;
             }
         }
-        let profile: Vec<_> = if limit == Pressure::UNLIMITED { Vec::new() } else { values.profile(base).collect() };
+        let profile: Vec<_> =
+            if limit == Pressure::UNLIMITED { Vec::new() } else { values.profile(base).collect() };
         let ceiling = profile.iter().copied().fold(values.entry, Pressure::max);
         Self {
             values,
@@ -71,7 +72,9 @@ impl<'a> Headroom<'a> {
         let growth = self.growth[node.index()];
         let room = self.limit.less_room_for(growth);
         let passed = self.profile.get(head..self.positions[node.index()] as usize).unwrap_or(&[]);
-        !self.ceiling.exceeds(room) || passed.is_empty() || !self.live.exceeds(room) && passed.iter().all(|live| !live.exceeds(room))
+        !self.ceiling.exceeds(room)
+            || passed.is_empty()
+            || !self.live.exceeds(room) && passed.iter().all(|live| !live.exceeds(room))
     }
 
     pub fn issue(&mut self, node: NodeId, head: usize) {

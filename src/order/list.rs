@@ -64,7 +64,8 @@ impl Pass<'_> {
             let chosen = self.choose(&ready, &needs, machine, &headroom, head).or_else(|| {
                 let fallback = |&index: &usize| (!self.admits(ready[index]), positions[ready[index].index()]);
                 let earliest = (0..ready.len()).min_by_key(fallback)?;
-                (self.admits(ready[earliest]) || !self.tracks.iter().any(Track::is_pooled)).then_some(earliest)
+                (self.admits(ready[earliest]) || !self.tracks.iter().any(Track::is_pooled))
+                    .then_some(earliest)
             })?;
             let node = ready.remove(chosen);
             machine.issue(first + node.index(), &needs[node.index()]);

@@ -41,7 +41,8 @@ impl Pool {
     }
 
     pub fn look_ahead_from(&mut self, open: usize) {
-        let tight = (open + 1..self.quota.len()).find(|&group| self.surplus[group] <= 0 && self.quota[group] > 0);
+        let tight =
+            (open + 1..self.quota.len()).find(|&group| self.surplus[group] <= 0 && self.quota[group] > 0);
         self.first_tight = tight.map_or(u32::MAX, |group| group as u32);
     }
 }

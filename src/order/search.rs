@@ -4,7 +4,9 @@
 use std::cmp::Reverse;
 
 use fastrand::Rng;
+use fixedbitset::FixedBitSet;
 
+use super::frugal::leanest;
 use super::list::{Pass, Temper};
 use super::problem::Problem;
 use super::slots::Track;
@@ -13,7 +15,7 @@ use super::urgency::{Chains, Delays};
 use crate::graph::NodeId;
 use crate::pipeline::{Pipeline, Scorer};
 use crate::pressure::Pressure;
-use crate::timing::{Contention, Slot};
+use crate::timing::{Contention, Kind, Slot};
 
 /// With fewer passes than this, a second thread costs more than it gives.
 const PASSES_WORTH_SPLITTING: usize = 12;
@@ -25,6 +27,9 @@ pub struct Search {
     pub passes: usize,
     /// `false` ignores the pipelines.
     pub keeps_slots: bool,
+    /// Start transfers to LDS as early, and wait for them as late, as the cycles allow. The model's memory
+    /// latency is a guess, and with few waves nothing else hides a longer one.
+    pub hurries_transfers: bool,
 }
 
 /// The goals in their order; less is better.
@@ -33,7 +38,9 @@ struct Cost {
     excess: i32,
     filled: Reverse<u32>,
     slots: Slot,
-    registers: u32,
+    /// The places of the transfers, less those of the waits.
+    transfer_lateness: i64,
+    registers: i32,
 }
 
 /// The fastest order found that needs no more registers and fills no fewer slots than `start`.
@@ -48,25 +55,29 @@ pub fn fastest(
         problem,
         pipelines,
         limit: search.limit,
+        hurries_transfers: search.hurries_transfers,
         scorer: Scorer::new(pipelines),
-        delays: Delays::new(&problem.graph, surroundings),
+        delays: Delays::new(&problem.graph, surroundings, search.hurries_transfers),
     };
     let start = (climber.cost(&start, surroundings), start);
-    if search.passes < PASSES_WORTH_SPLITTING {
-        return climber.climb(start, surroundings, search.passes, 0).1;
-    }
-    let mut twin = surroundings.clone();
-    let (one, other) = rayon::join(
-        || climber.climb(start.clone(), surroundings, search.passes / 2, 0),
-        || climber.climb(start.clone(), &mut twin, search.passes / 2, 1),
-    );
-    one.min(other).1
+    let best = if search.passes < PASSES_WORTH_SPLITTING {
+        climber.climb(start, surroundings, search.passes, 0)
+    } else {
+        let mut twin = surroundings.clone();
+        let (one, other) = rayon::join(
+            || climber.climb(start.clone(), surroundings, search.passes / 2, 0),
+            || climber.climb(start.clone(), &mut twin, search.passes / 2, 1),
+        );
+        one.min(other)
+    };
+    climber.tidy(best, surroundings).1
 }
 
 struct Climber<'a> {
     problem: &'a Problem,
     pipelines: &'a [Pipeline],
     limit: Pressure,
+    hurries_transfers: bool,
     scorer: Scorer<'a>,
     delays: Delays,
 }
@@ -76,13 +87,35 @@ type Scored = (Cost, Vec<NodeId>);
 impl Climber<'_> {
     fn cost(&self, order: &[NodeId], surroundings: &mut Surroundings) -> Cost {
         let peak = self.problem.values.peak(order);
-        let filled = Reverse(self.scorer.fit(order));
+        let steps = surroundings.steps();
+        let lateness = |(node, place): (&NodeId, i64)| {
+            place * (i64::from(steps[node.index()].is_transfer) - i64::from(steps[node.index()].is_wait))
+        };
         Cost {
             excess: peak.excess(self.limit),
-            filled,
+            filled: Reverse(self.scorer.fit(order)),
             slots: surroundings.slots(order),
-            registers: peak.vector(),
+            transfer_lateness: if self.hurries_transfers {
+                order.iter().zip(0..).map(lateness).sum()
+            } else {
+                0
+            },
+            registers: peak.weight(),
         }
+    }
+
+    /// Instructions that emit no code take no time, so the passes leave them wherever they fall.
+    fn tidy(&self, best: Scored, surroundings: &mut Surroundings) -> Scored {
+        let (steps, nodes) = (surroundings.steps(), 0..best.1.len());
+        let is_loose =
+            |&node: &usize| steps[node].kind == Kind::Free && self.problem.values.written[node].weight() > 0;
+        if !nodes.clone().any(|node| is_loose(&node)) {
+            return best;
+        }
+        let mut pinned = FixedBitSet::with_capacity(nodes.len());
+        pinned.extend(nodes.filter(|node| !is_loose(node)));
+        let order = leanest(self.problem, best.1.clone(), &pinned, Pressure::default());
+        best.min((self.cost(&order, surroundings), order))
     }
 
     fn climb(&self, start: Scored, surroundings: &mut Surroundings, passes: usize, seed: u64) -> Scored {
@@ -92,20 +125,27 @@ impl Climber<'_> {
         let mut rng = Rng::with_seed(seed);
         let (mut best, mut base) = (start.clone(), start);
         let mut tracks: Vec<Track> = tracks_of(&base.1);
+        let (patience, mut last_gain) = (passes * crate::function::tune("PAT", 50) as usize / 100 + 2, 0);
         for pass in 0..passes {
+            if pass > last_gain + patience {
+                break;
+            }
             let wish = Preferences::draw(pass, seed, &mut rng);
             let Some(order) = self.pass(&base.1, &tracks, &wish, surroundings, &mut rng) else {
-                if crate::function::tune("DBG", 0) > 0 { eprintln!("{} dry {wish:?}", base.1.len()); }
                 continue;
             };
             let cost = self.cost(&order, surroundings);
-            if crate::function::tune("DBG", 0) > 0 { eprintln!("{} {} {seed} {pass} {cost:?} {} {wish:?}", if cost < best.0 {"WIN"} else {"-"}, order.len(), best.0.slots); }
             // A slightly slower order is a fresh place to start from.
-            let tolerated = Cost { slots: best.0.slots + best.0.slots / crate::function::tune("TOL", 100) as Slot, registers: u32::MAX, ..best.0 };
+            let tolerated = Cost {
+                slots: best.0.slots + best.0.slots / crate::function::tune("TOL", 100) as Slot,
+                transfer_lateness: i64::MAX,
+                ..best.0
+            };
             if cost <= tolerated {
                 base = (cost, order);
                 tracks = tracks_of(&base.1);
                 if cost < best.0 {
+                    last_gain = if cost.slots < best.0.slots { pass } else { last_gain };
                     best = base.clone();
                 }
             }
@@ -136,7 +176,15 @@ impl Climber<'_> {
         if wish.noise > 0 {
             urgency.iter_mut().for_each(|urgency| *urgency += rng.i32(0..=wish.noise));
         }
-        let pass = Pass { problem, base, tracks, limit, urgency: &urgency, temper: wish.temper, first: surroundings.first };
+        let pass = Pass {
+            problem,
+            base,
+            tracks,
+            limit,
+            urgency: &urgency,
+            temper: wish.temper,
+            first: surroundings.first,
+        };
         pass.run(surroundings.machine(wish.contention, base))
     }
 }
@@ -161,13 +209,25 @@ impl Preferences {
         let contention = [Contention::Busy, Contention::Quiet][(pass + seed as usize) % 2];
         if pass < 2 {
             let chains = Chains { units: Some(contention), issue: (pass == 0) == (seed == 0) };
-            return Self { contention, chains, temper: Temper { stall_cost: 64, reach: 96 }, pooled: false, noise: 0 };
+            return Self {
+                contention,
+                chains,
+                temper: Temper { stall_cost: 64, reach: 96 },
+                pooled: false,
+                noise: 0,
+            };
         }
         let mut pick = |choices: &[Slot]| choices[rng.usize(..choices.len())];
         Self {
             contention,
-            chains: Chains { units: (pick(&[0, 1, 1, 1, 1]) == 1).then_some(contention), issue: pick(&[0, 1]) == 1 },
-            temper: Temper { stall_cost: pick(&[2, 8, 32, 1024, 1024]), reach: pick(&[16, 32, 64, 128, 4096]) },
+            chains: Chains {
+                units: (pick(&[0, 1, 1, 1, 1]) == 1).then_some(contention),
+                issue: pick(&[0, 1]) == 1,
+            },
+            temper: Temper {
+                stall_cost: pick(&[2, 8, 32, 1024, 1024]),
+                reach: pick(&[16, 32, 64, 128, 4096]),
+            },
             pooled: pick(&[0, 1]) == 1,
             noise: pick(&[0, 0, 2, 4, 8, 16]),
         }

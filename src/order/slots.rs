@@ -29,12 +29,14 @@ pub struct Track<'a> {
 impl<'a> Track<'a> {
     /// The assignment that `base` has.
     pub fn new(pipeline: &'a Pipeline, graph: &Graph, base: &[NodeId]) -> Self {
-        let group: Vec<u32> = pipeline::assign(pipeline, base).iter().map(|group| group.unwrap_or(NONE)).collect();
+        let group: Vec<u32> =
+            pipeline::assign(pipeline, base).iter().map(|group| group.unwrap_or(NONE)).collect();
         let mut holders = vec![SmallVec::new(); pipeline.groups.len()];
         for &node in base.iter().filter(|node| group[node.index()] != NONE) {
             holders[group[node.index()] as usize].push(node);
         }
-        let mut track = Self { pipeline, deadline: deadlines(graph, &group), group, holders, pool: None, open: 0 };
+        let mut track =
+            Self { pipeline, deadline: deadlines(graph, &group), group, holders, pool: None, open: 0 };
         track.advance();
         track
     }
@@ -117,7 +119,9 @@ impl<'a> Track<'a> {
     }
 
     fn advance(&mut self) {
-        let is_full = |group: usize| self.holders[group].is_empty() && self.pool.as_ref().is_none_or(|pool| pool.quota[group] == 0);
+        let is_full = |group: usize| {
+            self.holders[group].is_empty() && self.pool.as_ref().is_none_or(|pool| pool.quota[group] == 0)
+        };
         self.open += (self.open..self.holders.len()).take_while(|&group| is_full(group)).count();
         if let Some(pool) = &mut self.pool {
             pool.look_ahead_from(self.open);

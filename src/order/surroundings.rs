@@ -1,7 +1,7 @@
 //! A region's place in the code that is timed with it.
 
 use crate::graph::NodeId;
-use crate::timing::{Checkpoint, Contention, Machine, Program, Slot};
+use crate::timing::{Checkpoint, Contention, Machine, Program, Slot, Step};
 
 /// The machine as a region finds it, and the code that follows, by which its orders are timed.
 #[derive(Clone)]
@@ -28,6 +28,11 @@ impl<'a> Surroundings<'a> {
 
     pub fn program(&self) -> &'a Program {
         self.machines[0].program
+    }
+
+    /// The steps from the region's first on, so that a node's number is its index.
+    pub fn steps(&self) -> &'a [Step] {
+        &self.program().steps[self.first..]
     }
 
     /// Moves on to the region of `len` steps at `first`.

@@ -23,10 +23,11 @@ pub struct Delays {
     /// Each node's successors, end to end.
     successors: Vec<(u32, Slot)>,
     first_successor: Vec<usize>,
+    hurries_transfers: bool,
 }
 
 impl Delays {
-    pub fn new(graph: &Graph, surroundings: &Surroundings) -> Self {
+    pub fn new(graph: &Graph, surroundings: &Surroundings, hurries_transfers: bool) -> Self {
         let mut first_successor = vec![0];
         graph.nodes().for_each(|node| {
             first_successor.push(first_successor[node.index()] + graph.successors(node).len())
@@ -37,7 +38,7 @@ impl Delays {
             successors[next[from]] = (to as u32, delay);
             next[from] += 1;
         }
-        Self { successors, first_successor }
+        Self { successors, first_successor, hurries_transfers }
     }
 
     /// By node, the slots that must still follow its issue.
@@ -48,8 +49,17 @@ impl Delays {
         tracks: &[Track],
         Chains { units, issue }: Chains,
     ) -> Vec<Slot> {
-        let steps = &surroundings.program().steps[surroundings.first..];
+        let steps = surroundings.steps();
         let mut tails = outward_tails(surroundings, base);
+        if self.hurries_transfers {
+            for (tail, step) in tails.iter_mut().zip(steps) {
+                if step.is_transfer {
+                    *tail = step.latency.max(*tail);
+                } else if step.is_wait {
+                    *tail = 0;
+                }
+            }
+        }
         let mut unit_tails = [0; Kind::COUNT];
         let mut group_tails = vec![0; tracks.len()];
         let mut issued_later = 0;

@@ -51,6 +51,17 @@ impl Pressure {
         (self.0[index].max(0) as u32).div_ceil(2)
     }
 
+    /// For a difference from a limit: the most vector registers by which it is over.
+    pub fn vectors_over(self) -> u32 {
+        self.vector().max(self.vgprs())
+    }
+
+    /// The same limit, with both vector files together held to `registers`.
+    pub fn with_vectors_at_most(mut self, registers: u32) -> Self {
+        self.0[0] = self.0[0].min(2 * registers as i32);
+        self
+    }
+
     /// The larger under each limit.
     pub fn max(self, other: Self) -> Self {
         self.zip(other, i32::max)

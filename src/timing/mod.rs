@@ -16,5 +16,5 @@ mod waits;
 pub use machine::{Checkpoint, Contention, Machine, Needs};
 pub use parameters::Parameters;
 pub use program::Program;
-pub use step::{Kind, Slot};
+pub use step::{Kind, Slot, Step};
 pub use timeline::{Issue, Stall, Timeline};

@@ -61,6 +61,8 @@ pub struct Step {
     pub backlog: Slot,
     /// The counter by which its completion is awaited.
     pub counter: Option<Counter>,
+    /// A transfer between memory and LDS, which only a counter wait completes.
+    pub is_transfer: bool,
     /// A wait that is already in the code.
     pub is_wait: bool,
     pub(super) shadow: Shadow,
@@ -97,6 +99,7 @@ impl Step {
             wait_states: 1,
             latency: timing.latency.into(),
             counter: counter_of(instruction, kind, cpu),
+            is_transfer: opcode.is(OpcodeFlags::LDS_DMA),
             ..Self::default()
         };
         match kind {

@@ -103,7 +103,9 @@ fn reason(machine: &Machine, index: usize, needs: &Needs, start: Start) -> Stall
         let awaited = |from: u32| start.wait > 0 && program.steps[from as usize].counter.is_some();
         let late = |ready| ready == needs.time && ready > machine.now;
         let results = inputs.filter(|(input, _)| input.completed);
-        results.max_by_key(|(input, mark)| (late(mark.done + Slot::from(input.early)), awaited(input.from), mark.done))
+        results.max_by_key(|(input, mark)| {
+            (late(mark.done + Slot::from(input.early)), awaited(input.from), mark.done)
+        })
     };
     let from = culprit.map_or(index, |(input, _)| input.from as usize);
     match program.steps[from].counter {

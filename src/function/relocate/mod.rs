@@ -12,27 +12,27 @@ use super::Outline;
 use super::traces::traces;
 use crate::ir::{BlockId, Function, Instruction, VirtualId};
 use crate::isa::{Cpu, OpcodeFlags};
-use crate::pressure::{LiveSet, Liveness, Pressure};
+use crate::pressure::{LiveSet, Pressure};
 use edits::Edits;
 use index::{Index, Place, virtual_reads};
 use safety::Paths;
 
 /// The function with instructions moved, and how many. `None` if no moves look like enough.
-pub fn propose(function: &Function, outline: &Outline, cpu: Cpu) -> Option<(Function, u32)> {
+pub fn propose(outline: &Outline) -> Option<(Function, u32)> {
+    let Outline { function, cpu, liveness, .. } = outline;
     let limit = outline.goal.next_limit?;
     let mut peaks: FxHashMap<BlockId, Pressure> = FxHashMap::default();
     for (region, lean) in outline.regions.iter().zip(&outline.goal.lean) {
         let peak = peaks.entry(region.block).or_default();
         *peak = peak.max(region.problem.values.peak(lean));
     }
-    let liveness = Liveness::new(function);
     let crowded = function.blocks.indices().filter_map(|block| {
         let peak = *peaks.get(&block).filter(|peak| peak.exceeds(limit))?;
         Some(Crowded { block, peak, live: liveness.after(function, block), extended: FxHashSet::default() })
     });
     let mut chooser = Chooser {
         function,
-        cpu,
+        cpu: *cpu,
         limit,
         crowded: crowded.collect(),
         in_loop: traces(function)

@@ -59,7 +59,9 @@ impl Generator<'_> {
         let (result, number) = (self.fresh(), self.next);
         let input = if self.rng.u8(..4) == 0 { self.vector() } else { "%0".to_owned() };
         let line = match self.rng.u8(..8) {
-            0 => format!("{result}:vgpr_32 = DS_READ_B32_gfx9 {input}, 4, 0, implicit $exec :: (load (s32), addrspace 3)"),
+            0 => format!(
+                "{result}:vgpr_32 = DS_READ_B32_gfx9 {input}, 4, 0, implicit $exec :: (load (s32), addrspace 3)"
+            ),
             1..=3 => format!("{result}:vgpr_32 = V_MOV_B32_e32 {number}, implicit $exec"),
             _ => format!("{result}:vgpr_32 = V_ADD_U32_e32 {number}, {input}, implicit $exec"),
         };
@@ -69,7 +71,9 @@ impl Generator<'_> {
 
     fn store(&mut self, value: String) {
         let (address, offset) = (self.vector(), 4 * self.rng.u8(..3));
-        self.push(&format!("DS_WRITE_B32_gfx9 {address}, {value}, {offset}, 0, implicit $exec :: (store (s32), addrspace 3)"));
+        self.push(&format!(
+            "DS_WRITE_B32_gfx9 {address}, {value}, {offset}, 0, implicit $exec :: (store (s32), addrspace 3)"
+        ));
     }
 
     /// A new register, a lane of a pair, or a register that already holds a value.
@@ -90,7 +94,9 @@ impl Generator<'_> {
         self.vectors.retain(|vector| !vector.starts_with(&format!("{pair}.")));
         for (flag, lane) in [("undef ", 1), ("", 0)] {
             let (a, b) = (self.vector(), self.vector());
-            self.push(&format!("{flag}{pair}.sub{lane}:vreg_64_align2 = V_XOR_B32_e32 {a}, {b}, implicit $exec"));
+            self.push(&format!(
+                "{flag}{pair}.sub{lane}:vreg_64_align2 = V_XOR_B32_e32 {a}, {b}, implicit $exec"
+            ));
             self.vectors.push(format!("{pair}.sub{lane}"));
         }
         self.pairs.push(pair);
@@ -112,12 +118,16 @@ impl Generator<'_> {
         match self.rng.u8(..40) {
             0..=9 => self.write_vector(&format!("V_ADD_U32_e32 {a}, {b}, implicit $exec")),
             10..=12 => self.write_vector(&format!("V_EXP_F32_e32 {a}, implicit $mode, implicit $exec")),
-            13..=17 => self.write_vector(&format!("DS_READ_B32_gfx9 {a}, {offset}, 0, implicit $exec :: (load (s32), addrspace 3)")),
+            13..=17 => self.write_vector(&format!(
+                "DS_READ_B32_gfx9 {a}, {offset}, 0, implicit $exec :: (load (s32), addrspace 3)"
+            )),
             18..=21 => self.store(b),
             22..=26 => self.build_pair(),
             27..=29 if !self.pairs.is_empty() => {
                 let address = self.pairs[self.rng.usize(..self.pairs.len())].clone();
-                self.write_vector(&format!("GLOBAL_LOAD_DWORD {address}, 0, 0, implicit $exec :: (load (s32), addrspace 1)"));
+                self.write_vector(&format!(
+                    "GLOBAL_LOAD_DWORD {address}, 0, 0, implicit $exec :: (load (s32), addrspace 1)"
+                ));
             }
             27..=31 => {
                 let result = self.fresh();
@@ -128,11 +138,14 @@ impl Generator<'_> {
             32..=34 => {
                 let (low, high) = (self.fresh(), self.fresh());
                 self.push(&format!("{low}:sreg_32 = S_ADD_U32 {s}, {offset}, implicit-def $scc"));
-                self.push(&format!("{high}:sreg_32 = S_ADDC_U32 {low}, 0, implicit-def dead $scc, implicit killed $scc"));
+                self.push(&format!(
+                    "{high}:sreg_32 = S_ADDC_U32 {low}, 0, implicit-def dead $scc, implicit killed $scc"
+                ));
                 self.scalars.push(high);
             }
             35 => self.push("ATOMIC_FENCE 5, 2"),
-            36 => self.push(["SCHED_BARRIER 0", "SCHED_BARRIER 2", "SCHED_BARRIER 128"][usize::from(offset / 4)]),
+            36 => self
+                .push(["SCHED_BARRIER 0", "SCHED_BARRIER 2", "SCHED_BARRIER 128"][usize::from(offset / 4)]),
             37 if offset == 0 => self.push(&format!("$exec_lo = S_MOV_B32 {s}")),
             _ => self.push(&format!("DBG_VALUE {a}, $noreg")),
         }

@@ -47,7 +47,9 @@ fn follow(function: &Function, mut taken: impl Iterator<Item = bool>) -> Vec<u64
 
 fn keys(register: Register) -> Vec<(Option<VirtualId>, usize)> {
     match register {
-        Register::Virtual { id, lanes, .. } => (0..64).filter(|half| lanes >> half & 1 == 1).map(|half| (Some(id), half)).collect(),
+        Register::Virtual { id, lanes, .. } => {
+            (0..64).filter(|half| lanes >> half & 1 == 1).map(|half| (Some(id), half)).collect()
+        }
         Register::Physical(register) => register.units().map(|unit| (None, unit)).collect(),
     }
 }
@@ -60,7 +62,9 @@ impl Machine {
             None => panic!("{key:?} is read while undefined"),
         };
         match operand {
-            Operand::Register(named) => named.reads().then(|| hash(keys(named.register).iter().map(half).collect::<Vec<_>>())),
+            Operand::Register(named) => {
+                named.reads().then(|| hash(keys(named.register).iter().map(half).collect::<Vec<_>>()))
+            }
             Operand::Immediate(value) => Some(*value as u64),
             _ => None,
         }
@@ -74,7 +78,8 @@ impl Machine {
             self.lds[word(2)] = result;
         } else if instruction.is(OpcodeFlags::DS) {
             result = hash((result, self.lds[word(1)]));
-        } else if instruction.opcode == Some(Opcode::ATOMIC_FENCE) || instruction.is(OpcodeFlags::TERMINATOR) {
+        } else if instruction.opcode == Some(Opcode::ATOMIC_FENCE) || instruction.is(OpcodeFlags::TERMINATOR)
+        {
             self.seen.push(hash((result, self.lds)));
         }
         if instruction.opcode == Some(Opcode::ATOMIC_FENCE) {
@@ -84,7 +89,9 @@ impl Machine {
             if written.flags.contains(OperandFlags::UNDEF) {
                 self.halves.retain(|key, _| key.0 != written.register.virtual_id());
             }
-            self.halves.extend(keys(written.register).into_iter().enumerate().map(|(half, key)| (key, hash((result, half)))));
+            self.halves.extend(
+                keys(written.register).into_iter().enumerate().map(|(half, key)| (key, hash((result, half)))),
+            );
         }
     }
 }

@@ -7,7 +7,8 @@ mod repairs;
 
 use fastrand::Rng;
 
-use super::outline::{Outline, Stage};
+use super::outline::Outline;
+use super::plan::Slots;
 use super::{commit, schedule};
 use crate::graph::{Graph, NodeId};
 use crate::ir::Function;
@@ -22,7 +23,10 @@ fn cpu() -> Cpu {
 /// A function of these lines, which may hold block labels.
 fn mir(body: &str) -> String {
     let indent = |line: &str| format!("{}{}\n", if line.starts_with("bb.") { "  " } else { "    " }, line);
-    format!("---\nname: f\nbody: |\n{}...\n", body.trim().lines().map(str::trim).map(indent).collect::<String>())
+    format!(
+        "---\nname: f\nbody: |\n{}...\n",
+        body.trim().lines().map(str::trim).map(indent).collect::<String>()
+    )
 }
 
 fn parsed(text: &str) -> Function {
@@ -44,10 +48,14 @@ fn committed(text: &str, mut choose: impl FnMut(&Graph) -> Vec<NodeId>) -> (Stri
     let mut module = Module::parse(text).unwrap();
     let (function, options) = (&module.functions[0], Options { ignore_pressure: true, ..Options::default() });
     let outline = Outline::new(function, cpu(), &options);
-    let mut plans = outline.plans(function, cpu(), &options, Stage::Allocated);
-    plans.iter_mut().zip(&outline.regions).for_each(|(plan, region)| plan.order = choose(&region.problem.graph));
+    let mut plans = outline.plans(outline.goal.limit, Slots::Keep);
+    plans
+        .iter_mut()
+        .zip(&outline.regions)
+        .for_each(|(plan, region)| plan.order = choose(&region.problem.graph));
     let mut warnings = Vec::new();
-    module.functions[0] = commit::commit(function, function, &outline.regions, &mut plans, &mut warnings).unwrap();
+    module.functions[0] =
+        commit::commit(function, function, &outline.regions, &mut plans, &mut warnings).unwrap();
     (module.write(), warnings.into_iter().map(|warning| warning.message).collect())
 }
 
@@ -58,7 +66,11 @@ fn a_random_legal_order_computes_the_same_values() {
         let text = generate::function(&mut rng);
         let (shuffled, warnings) = committed(&text, |graph| random_order(graph, &mut rng));
         assert_eq!(warnings, [""; 0], "seed {seed}:\n{text}");
-        assert_eq!(machine::run(&parsed(&shuffled)), machine::run(&parsed(&text)), "seed {seed}:\n{shuffled}");
+        assert_eq!(
+            machine::run(&parsed(&shuffled)),
+            machine::run(&parsed(&text)),
+            "seed {seed}:\n{shuffled}"
+        );
     }
 }
 
@@ -72,10 +84,17 @@ fn our_order_computes_the_same_values_and_keeps_its_bounds() {
         let report = schedule(&mut module.functions[0], cpu(), &Options { objective, ..Options::default() });
         let scheduled = module.write();
         assert_eq!(report.warnings, [], "seed {seed}:\n{text}");
-        assert_eq!(machine::run(&parsed(&scheduled)), machine::run(&parsed(&text)), "seed {seed}:\n{scheduled}");
+        assert_eq!(
+            machine::run(&parsed(&scheduled)),
+            machine::run(&parsed(&text)),
+            "seed {seed}:\n{scheduled}"
+        );
         for region in &report.regions {
             assert!(region.after.filled <= region.bound, "seed {seed}");
-            assert!(region.cycles_bound <= region.after.cycles.min(region.before.cycles), "seed {seed}: {region:?}");
+            assert!(
+                region.cycles_bound <= region.after.cycles.min(region.before.cycles),
+                "seed {seed}: {region:?}"
+            );
         }
         relocated += report.functions[0].relocated;
     }
@@ -96,9 +115,14 @@ fn an_illegal_order_is_written_as_it_came_with_a_warning() {
 
 #[test]
 fn the_machine_tells_orders_apart() {
-    let (store, load) = ("DS_WRITE_B32_gfx9 %0, %0, 0, 0, implicit $exec", "%1:vgpr_32 = DS_READ_B32_gfx9 %0, 0, 0, implicit $exec");
+    let (store, load) = (
+        "DS_WRITE_B32_gfx9 %0, %0, 0, 0, implicit $exec",
+        "%1:vgpr_32 = DS_READ_B32_gfx9 %0, 0, 0, implicit $exec",
+    );
     let run = |first, second| {
-        machine::run(&parsed(&mir(&format!("bb.0:\n%0:vgpr_32 = COPY $vgpr0\n{first}\n{second}\nS_ENDPGM 0, implicit %1"))))
+        machine::run(&parsed(&mir(&format!(
+            "bb.0:\n%0:vgpr_32 = COPY $vgpr0\n{first}\n{second}\nS_ENDPGM 0, implicit %1"
+        ))))
     };
     assert_ne!(run(store, load), run(load, store));
 }

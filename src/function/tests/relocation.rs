@@ -1,10 +1,11 @@
 //! Sinking, rematerialising and rolling back.
 
-use super::{cpu, mir, parsed};
-use crate::function::{Outline, relocate};
+use super::{mir, parsed};
+use crate::function::{outline::Outline, relocate};
 use crate::{Options, Scheduled, schedule};
 
-const LOAD: &str = "%1:vreg_128_align2 = DS_READ_B128_gfx9 %0, 0, 0, implicit $exec :: (load (s128), addrspace 3)";
+const LOAD: &str =
+    "%1:vreg_128_align2 = DS_READ_B128_gfx9 %0, 0, 0, implicit $exec :: (load (s128), addrspace 3)";
 const CONSTANT: &str = "%1:vreg_64_align2 = V_MOV_B64_PSEUDO 5, implicit $exec";
 
 /// On gfx1200, `definition` is held across a block that needs 93 registers without it. 96 allow 16 waves.
@@ -69,7 +70,7 @@ fn moves_that_gain_nothing_are_rolled_back() {
     let exit = "%6:vreg_1024 = IMPLICIT_DEF\n%7:vreg_1024 = IMPLICIT_DEF\n%8:vreg_512 = IMPLICIT_DEF
         %9:vreg_384 = IMPLICIT_DEF\nSCHED_BARRIER 0\nKILL %6, %7, %8, %9, %1";
     let text = crowded(LOAD, "", exit);
-    let (function, cpu) = (parsed(&text), "gfx1200".parse().unwrap_or(cpu()));
-    assert!(relocate::propose(&function, &Outline::new(&function, cpu, &Options::default()), cpu).is_some());
+    let (function, cpu) = (parsed(&text), "gfx1200".parse().unwrap());
+    assert!(relocate::propose(&Outline::new(&function, cpu, &Options::default())).is_some());
     assert_eq!(scheduled(&text, false).text, scheduled(&text, true).text);
 }
