@@ -9,6 +9,9 @@ use super::layout::{BlockText, FunctionText, Offset, span};
 use super::patch::Patcher;
 use crate::ir::{Block, Function, Instruction, Origin};
 
+/// In place of an offset in the input, after a line that was not copied from it.
+const NEW_LINE: usize = usize::MAX;
+
 pub(super) fn write(text: &str, functions: &[Function], layouts: &[FunctionText]) -> String {
     let first_line = text.split_inclusive('\n').next().unwrap_or_default();
     let newline = if first_line.ends_with("\r\n") { "\r\n" } else { "\n" };
@@ -54,7 +57,7 @@ impl Output<'_> {
         if !self.written.ends_with('\n') {
             self.written.push_str(self.newline);
         }
-        self.from = usize::MAX;
+        self.from = NEW_LINE;
     }
 
     /// Copies a piece of the input. One that does not follow on from the last starts a line.
@@ -139,6 +142,13 @@ impl<'w, 'a> FunctionWriter<'w, 'a> {
             lead.start += text[lead.clone()].rfind('\n').map_or(0, |newline| newline + 1);
         } else {
             self.orphaned_comments(origin.index());
+        }
+        // Padding stands directly above what it is for.
+        while self.output.from == NEW_LINE
+            && let Some((line, _)) = text[lead.clone()].split_once('\n')
+            && line.trim_ascii().is_empty()
+        {
+            lead.start += line.len() + 1;
         }
         if lead.start != self.output.from && lead.is_empty() {
             self.output.end_line();

@@ -38,6 +38,13 @@ fn comments_go_with_their_instruction() {
 }
 
 #[test]
+fn no_blank_line_parts_padding_from_its_instruction() {
+    let text = function_of("bb.0:\nS_NOP 0\n\nS_NOP 1\n\nS_NOP 2");
+    let padded = function_of("bb.0:\nS_NOP 0\nS_NOP 7\nS_NOP 1\n\nS_NOP 2");
+    assert_eq!(edited(&text, |function| code(function, 0).insert(1, nop(7))), padded);
+}
+
+#[test]
 fn line_endings_and_a_missing_last_one_are_kept() {
     let file =
         |lines: &str| format!("name: f\r\nbody: |\r\n  bb.0:\r\n    {}", lines.replace('\n', "\r\n    "));
