@@ -119,7 +119,12 @@ def notes(path):
 
 
 def for_llvm_19(ir):
-    """The corpus is clang 22's. What it adds are only promises to the optimiser."""
+    """The corpus is clang 22's. This drops its newer promises to the optimiser, and the bounds of its buffers."""
+    ir = re.sub(
+        r"(make\.buffer\.rsrc)\.p8(.*i16.*?), i64( %\w+)?",
+        lambda call: f"{call[1]}{call[2]}, i32{' -1' * bool(call[3])}",
+        ir,
+    )
     ir = re.sub(r"(fptrunc|fpext) contract", r"\1", ir)
     return re.sub(r"target datalayout.*| captures\(.*?\)| samesign| nocreateundeforpoison|, target_mem\d: \w+", "", ir)
 
