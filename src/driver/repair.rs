@@ -8,7 +8,8 @@ pub fn readable(mir: &str) -> String {
             push_with_whole_vcc(&mut repaired, line);
         }
     }
-    repaired
+    // LLVM 19 reads no poison as the pointer of a memory operand. Alias analysis treats undef alike.
+    repaired.replace(" poison`", " undef`")
 }
 
 /// Frame lowering leaves the index of the scavenger's slot behind, even if it removed the slot. No later pass

@@ -1,5 +1,7 @@
 //! The two ways from IR to code: llc in one go, and llc in steps with wavesched between them.
 
+use rustc_hash::FxHashSet;
+
 use super::assembly::Assembly;
 use super::llc::{self, Llc};
 use super::{CompileError, Emit, fence, repair};
@@ -108,7 +110,7 @@ impl Route {
             report,
             stages,
             widened_fences,
-            messages: input.messages + &printed.messages,
+            messages: merged(&input.messages, &printed.messages),
             scheduled,
             rescheduled,
         })
@@ -122,11 +124,9 @@ impl Route {
         let mut code = self.finish_rescheduled(&last).or_else(|reason| {
             let message = format!("nothing is scheduled after register allocation: {reason}");
             self.report.warnings.push(Warning::about(None, message));
-            // Allocation is about to speak again.
-            self.messages.clear();
             last.run(&self.scheduled, FROM_SCHEDULING)
         })?;
-        code.messages.insert_str(0, &self.messages);
+        code.messages = merged(&self.messages, &code.messages);
         Ok(code)
     }
 
@@ -185,6 +185,15 @@ impl Code {
 fn resume(llc: &Llc, mir: &str, steps: &[&str]) -> Result<llc::Printed, Setback> {
     let printed = llc.run(repair::readable(mir).as_bytes(), &[&RESUME, steps].concat());
     printed.map_err(|error| setback("resume from MIR", &error))
+}
+
+/// Every run repeats what llc has to say about the flags and the module.
+fn merged(earlier: &str, later: &str) -> String {
+    let said: FxHashSet<&str> = earlier.split_inclusive('\n').collect();
+    later
+        .split_inclusive('\n')
+        .filter(|line| !said.contains(line))
+        .fold(earlier.into(), |all: String, line| all + line)
 }
 
 /// Whether any function has spills or a stack.

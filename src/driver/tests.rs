@@ -80,6 +80,8 @@ fn repairs_touch_only_what_llc_cannot_read() {
     let repaired = repair::readable(&format!("  scavengeFI:      '%stack.3'\n{kept}{narrow}"));
     assert_eq!(repaired, format!("{kept}{}", narrow.replace("$vcc_lo", "$vcc")));
 
+    assert_eq!(repair::readable("(load from `ptr poison`)"), "(load from `ptr undef`)");
+
     let fences = "ATOMIC_FENCE 5, 2, mmra !11\nATOMIC_FENCE 4, 2, mmra !11, debug-location !7\n";
     assert_eq!(
         repair::without_mmra(fences).unwrap(),

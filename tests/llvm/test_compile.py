@@ -166,7 +166,9 @@ def test_the_corpus_is_never_behind_in_registers(wavesched, shared, tmp_path):
     assert "nothing is scheduled after" not in log.read_text()
 
 
-@pytest.mark.parametrize("name", ["attention_d64.gfx942", "gemm_fenced.gfx90a", "gemm_128x64.gfx908"])
+@pytest.mark.parametrize(
+    "name", ["attention_d64.gfx942", "direct_lds_asm.gfx942", "gemm_128x64.gfx908", "gemm_wmma.gfx1201"]
+)
 def test_llvm_19(compile_ir, kernel, tmp_path, name):
     ir, cpu, report = for_llvm_19(kernel(name)), name.split(".")[1], tmp_path / "report.json"
     done = compile_ir(ir, cpu, "--llc", "llc-19", "--report", report, "--", "-verify-machineinstrs")
