@@ -47,6 +47,12 @@ impl<'a> BodyReader<'_, 'a> {
         let name = self.opcode(cursor, &mut instruction)?;
         if name.starts_with("INLINEASM") {
             instruction.inline_asm = Some(Box::new(self.inline_asm(cursor)?));
+        } else if name == "CFI_INSTRUCTION" {
+            // It has a grammar of its own, and only describes the registers that it names.
+            while !ends_operands(cursor.clone().skip_blanks()) {
+                cursor.skip_blanks().eat(b',');
+                skip_operand(cursor)?;
+            }
         } else {
             self.operand_list(cursor)?;
             self.put_implicit_operands_last(first_mention);
