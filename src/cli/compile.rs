@@ -56,7 +56,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     }
     files::write(args.output.as_deref(), &compiled.output)?;
     tell(name, &compiled);
-    Ok(Outcome::Done)
+    Ok(args.scheduling.outcome(&compiled.report))
 }
 
 /// llc reads from a pipe, so it does not know the file's name.

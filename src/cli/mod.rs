@@ -1,6 +1,7 @@
 //! Arguments, files, messages and exit codes. All the work is the library's.
 
 mod compile;
+mod explain;
 mod files;
 mod hazards;
 mod options;
@@ -27,6 +28,8 @@ enum Command {
     Schedule(schedule::Args),
     /// Add the wait states that the hardware needs, or check that they are there
     Hazards(hazards::Args),
+    /// Say why slots stay empty, what would help, and where the cycles go
+    Explain(explain::Args),
     /// Compile LLVM IR through your llc, with wavesched as its scheduler
     Compile(compile::Args),
     /// Build the plugin for clang and llc, or print the flags that load it
@@ -45,6 +48,7 @@ pub fn run() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Schedule(args) => schedule::run(&args),
         Command::Hazards(args) => hazards::run(&args),
+        Command::Explain(args) => explain::run(&args),
         Command::Compile(args) => compile::run(&args),
         Command::Plugin(args) => plugin::run(&args),
     };

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use wavesched::report::Report;
 use wavesched::{Cpu, Effort, Objective, Options, Progress, Solver, Strategy};
+
+use super::{Outcome, files};
 
 const PROGRESS_STEPS: f32 = 1e6;
 
@@ -30,6 +33,9 @@ pub struct SchedulingArgs {
     /// Keep every instruction in its block
     #[arg(long)]
     no_remat: bool,
+    /// Exit with status 1 if a slot stays empty, or no slot takes a matrix or memory instruction of a requested class
+    #[arg(long)]
+    deny_unfilled: bool,
 }
 
 impl SchedulingArgs {
@@ -38,6 +44,19 @@ impl SchedulingArgs {
         let Self { solver, effort, objective, strategy, ignore_pressure, no_remat, .. } = *self;
         let progress = (effort == Effort::Max).then(progress_bar);
         Options { solver, effort, objective, strategy, ignore_pressure, no_remat, progress }
+    }
+
+    /// How a run with this report comes out. If it fails, the user is told why.
+    pub fn outcome(&self, report: &Report) -> Outcome {
+        let (empty, leftovers) = (report.empty_slots(), report.leftovers());
+        if !self.deny_unfilled || empty + leftovers == 0 {
+            return Outcome::Done;
+        }
+        files::tell(format_args!(
+            "error: --deny-unfilled: empty slots: {empty}; instructions left over: {leftovers} \
+             (`wavesched explain` gives the causes)\n"
+        ));
+        Outcome::Findings
     }
 }
 

@@ -31,5 +31,5 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     }
     input.warn(&scheduled.report.warnings);
     files::tell(&scheduled.report);
-    Ok(Outcome::Done)
+    Ok(args.scheduling.outcome(&scheduled.report))
 }

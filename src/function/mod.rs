@@ -15,7 +15,9 @@ mod tests;
 pub mod traces;
 mod waves;
 
-pub use occupancy::tune;
+pub use goal::Goal;
+pub use occupancy::{Margin, Occupancy, tune};
+pub use relocate::propose;
 
 use crate::ir::{Function, Instruction};
 use crate::isa::{Cpu, Opcode};

@@ -14,6 +14,7 @@ use crate::options::{Objective, Options, Strategy};
 use crate::order::{self, Problem, Search, Surroundings};
 use crate::pipeline::{self, Effort, Method, Settings, Solution, Solver};
 use crate::pressure::Pressure;
+use crate::report::supply::Leftovers;
 use crate::report::{Figures, RegionReport};
 use crate::timing::{Program, Timeline};
 
@@ -194,6 +195,8 @@ impl Planner<'_> {
             instructions: order.len() as u32,
             in_loop: timed.program.repeats,
             asked: problem.asked(),
+            leftovers: Leftovers::of(&self.function.blocks[region.block].instructions[region.span.clone()])
+                .count(),
             after,
             before: figures(&problem.input_order(), &timed.before),
             bound: solution.bound,

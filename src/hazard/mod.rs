@@ -97,7 +97,7 @@ pub fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
 }
 
 /// MIR is YAML: it opens with `---`, or has a `body: |`.
-fn is_mir(text: &str) -> bool {
+pub(crate) fn is_mir(text: &str) -> bool {
     let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_ascii);
     let opens = lines
         .find(|line| !line.is_empty() && !line.starts_with('#'))

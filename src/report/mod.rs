@@ -1,9 +1,11 @@
 //! What scheduling achieved, as data. Its JSON form is described in docs/report.md.
 
 mod summary;
+pub(crate) mod supply;
 
 use serde::Serialize;
 
+use crate::mir::Module;
 use crate::options::Strategy;
 use crate::pipeline::Method;
 use crate::pressure::Pressure;
@@ -33,6 +35,32 @@ impl Report {
         }
         let json = serde_json::to_string_pretty(&Versioned { format: FORMAT, report: self });
         json.expect("a report holds only text and numbers") + "\n"
+    }
+
+    /// Slots that stay empty, over all regions.
+    pub fn empty_slots(&self) -> u64 {
+        self.regions.iter().map(RegionReport::empty_slots).sum()
+    }
+
+    /// [`RegionReport::leftovers`], over all regions.
+    pub fn leftovers(&self) -> u64 {
+        self.regions.iter().map(|region| u64::from(region.leftovers)).sum()
+    }
+
+    /// Joins the reports of a file's functions, and gives them their lines.
+    pub(crate) fn of_file(module: &Module, reports: Vec<Self>) -> Self {
+        let mut report = Self::default();
+        for (name, line) in module.unknown_opcodes() {
+            let message = format!("unknown opcode {name}: nothing is moved past it");
+            report.warnings.push(Warning { line: Some(line), origin: None, message });
+        }
+        for (index, mut own) in reports.into_iter().enumerate() {
+            let line_of = |origin: Option<_>| origin.map(|origin| module.line_of(index, origin));
+            own.regions.iter_mut().for_each(|region| region.line = line_of(region.origin));
+            own.warnings.iter_mut().for_each(|warning| warning.line = line_of(warning.origin));
+            report.append(own);
+        }
+        report
     }
 
     pub(crate) fn append(&mut self, other: Self) {
@@ -109,6 +137,8 @@ pub struct RegionReport {
     pub in_loop: bool,
     /// Slots that its pipelines ask for.
     pub asked: u64,
+    /// Matrix and memory instructions of a class that its groups ask for, but have no slot for.
+    pub leftovers: u32,
     /// The new order.
     #[serde(flatten)]
     pub after: Figures,
@@ -127,6 +157,13 @@ pub struct RegionReport {
     pub filled_ignoring_registers: Option<u32>,
     /// No legal order takes fewer modelled cycles.
     pub cycles_bound: u32,
+}
+
+impl RegionReport {
+    /// Slots that the new order leaves empty.
+    pub fn empty_slots(&self) -> u64 {
+        self.asked - u64::from(self.after.filled)
+    }
 }
 
 /// Something that the user should know.

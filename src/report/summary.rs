@@ -53,6 +53,9 @@ fn regions(out: &mut fmt::Formatter, regions: &[&RegionReport]) -> fmt::Result {
             _ => writeln!(out)?,
         }
     }
+    if let leftovers @ 1.. = sum(regions, |one| one.leftovers) {
+        writeln!(out, "  left over  {leftovers} matrix or memory instructions that no slot takes")?;
+    }
     let loops: Vec<_> = regions.iter().copied().filter(|region| region.in_loop).collect();
     let (timed, what) = if loops.is_empty() { (regions, "") } else { (&loops[..], " a loop trip") };
     let (before, after) = (sum(timed, |one| one.before.cycles), sum(timed, |one| one.after.cycles));

@@ -1,0 +1,155 @@
+//! A function with the very orders that `schedule` gives it.
+
+use rustc_hash::FxHashMap;
+
+use super::causes::{Case, Finding, Fuller};
+use crate::function::regions::{Region, takes_part};
+use crate::function::{self, Goal, Occupancy, Outline, hints};
+use crate::graph::NodeId;
+use crate::ir::{BlockId, Function, Instruction, Origin, VirtualId};
+use crate::isa::Cpu;
+use crate::options::{Objective, Options};
+use crate::pipeline::{self, Barrier, Settings};
+use crate::report::{RegionReport, Report};
+
+/// Names a region in any version of its function: its block, and the boundaries above it there.
+pub type Key = (BlockId, usize);
+
+pub struct Study {
+    /// The input, with the moves between blocks that were made before ordering.
+    pub function: Function,
+    pub cpu: Cpu,
+    pub regions: Vec<Region>,
+    pub goal: Goal,
+    pub occupancy: Occupancy,
+    /// By region.
+    pub orders: Vec<Vec<NodeId>>,
+    pub report: Report,
+}
+
+/// One region of a study.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub study: &'a Study,
+    pub index: usize,
+    pub region: &'a Region,
+    pub order: &'a [NodeId],
+}
+
+impl Study {
+    pub fn new(input: &Function, cpu: Cpu, options: &Options) -> Self {
+        let mut scheduled = input.clone();
+        let (report, outline) = rayon::join(
+            || function::schedule(&mut scheduled, cpu, options),
+            || Outline::new(input, cpu, options),
+        );
+        let relocated = report.functions.iter().any(|function| function.relocated > 0);
+        let moved = relocated.then(|| function::propose(&outline)).flatten().map(|(moved, _)| moved);
+        let Outline { regions, goal, occupancy, .. } =
+            moved.as_ref().map_or(outline, |moved| Outline::new(moved, cpu, options));
+        let function = moved.unwrap_or_else(|| input.clone());
+        let orders = regions.iter().map(|region| order_in(&scheduled, &function, region)).collect();
+        Self { function, cpu, regions, goal, occupancy, orders, report }
+    }
+
+    pub fn view(&self, index: usize) -> View<'_> {
+        View { study: self, index, region: &self.regions[index], order: &self.orders[index] }
+    }
+
+    pub fn views(&self) -> impl DoubleEndedIterator<Item = View<'_>> {
+        (0..self.orders.len()).map(|index| self.view(index))
+    }
+
+    pub fn views_in(&self, block: BlockId) -> impl Iterator<Item = View<'_>> {
+        let start = |block| self.regions.partition_point(|region| region.block < block);
+        (start(block)..start(block + 1)).map(|index| self.view(index))
+    }
+
+    pub fn find(&self, key: Key) -> Option<View<'_>> {
+        self.views_in(key.0).find(|view| view.key() == key)
+    }
+}
+
+/// Reads a region's new order off the origins. Rematerialised copies share one, but not their results.
+fn order_in(scheduled: &Function, function: &Function, region: &Region) -> Vec<NodeId> {
+    let identity = |instruction: &Instruction| -> (Option<Origin>, Option<VirtualId>) {
+        (instruction.origin, instruction.registers().next().and_then(|first| first.register.virtual_id()))
+    };
+    let nodes = region.problem.graph.nodes();
+    let nodes: FxHashMap<_, _> =
+        nodes.map(|node| (identity(region.instruction(function, node)), node)).collect();
+    let reordered = scheduled.blocks[region.block].instructions[region.span.clone()].iter();
+    reordered.filter(|one| takes_part(one)).map(|one| nodes[&identity(one)]).collect()
+}
+
+impl<'a> View<'a> {
+    /// All of it, hints included, in input order.
+    pub fn instructions(self) -> &'a [Instruction] {
+        &self.block()[self.region.span.clone()]
+    }
+
+    pub fn block(self) -> &'a [Instruction] {
+        &self.study.function.blocks[self.region.block].instructions
+    }
+
+    pub fn instruction(self, node: NodeId) -> &'a Instruction {
+        self.region.instruction(&self.study.function, node)
+    }
+
+    pub fn key(self) -> Key {
+        (
+            self.region.block,
+            self.block()[..self.region.span.start].iter().filter(|one| one.is_boundary()).count(),
+        )
+    }
+
+    /// By node: the mask bits that it answers to.
+    pub fn classes(self) -> Vec<u32> {
+        self.region.problem.graph.nodes().map(|node| self.instruction(node).classes()).collect()
+    }
+
+    pub fn barriers(self) -> Vec<Barrier> {
+        hints::barriers(self.instructions())
+    }
+
+    /// `None` for a region too small to report, and for a function that was left as it came.
+    pub fn report(self) -> Option<&'a RegionReport> {
+        let place = (self.study.function.blocks[self.region.block].number, self.instructions()[0].origin);
+        self.study.report.regions.iter().find(|report| (report.block, report.origin) == place)
+    }
+
+    /// Whether a slot stays empty or an instruction is left over.
+    pub fn is_unmet(self) -> bool {
+        self.report().is_some_and(|report| report.empty_slots() > 0 || report.leftovers > 0)
+    }
+
+    /// Why its slots stay empty.
+    pub fn findings(self, options: &Options) -> Vec<Finding> {
+        let Some(report) = self.report().filter(|report| report.empty_slots() > 0) else { return Vec::new() };
+        let settings = Settings { solver: options.solver, effort: options.effort, progress: None };
+        let case = Case {
+            graph: &self.region.problem.graph,
+            pipelines: &self.region.problem.pipelines,
+            classes: &self.classes(),
+            barriers: &self.barriers(),
+            order: self.order,
+            bound: report.bound,
+            settings: (options.objective == Objective::Hints).then_some(settings),
+            fuller: report
+                .filled_ignoring_registers
+                .and_then(|_| self.fuller(&settings, report.after.filled)),
+        };
+        case.findings()
+    }
+
+    /// The solver's order with registers ignored, if it does fill more and does need more registers.
+    fn fuller(self, settings: &Settings, filled: u32) -> Option<Fuller> {
+        let (problem, Study { goal, occupancy, report, .. }) = (&self.region.problem, self.study);
+        let solution = pipeline::solve(&problem.graph, &problem.pipelines, settings);
+        let (peak, kept) = (problem.values.peak(&solution.order), problem.values.peak(self.order));
+        // The scheduler may have settled for fewer waves than it aimed at.
+        let limit = goal.limit_at(report.functions[0].occupancy, occupancy).max(goal.limit).max(kept);
+        let fuller = Fuller { filled: solution.filled, peak, kept, limit };
+        (fuller.filled > filled && peak.exceeds(kept)).then_some(fuller)
+    }
+}
