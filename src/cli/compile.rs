@@ -37,6 +37,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    files::keep_apart(args.report.as_deref(), &args.file, args.output.as_deref())?;
     let (name, module) = files::read_bytes(&args.file)?;
     let names_object =
         args.output.as_ref().is_some_and(|path| path.extension().is_some_and(|end| end == "o"));

@@ -17,12 +17,13 @@ const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 const OWN_PIPELINE: &str = "wavesched chooses which passes run";
 
 /// llc's flags that would break the steps, and what to tell the user.
-const RESERVED: [(&str, &str); 14] = [
+const RESERVED: [(&str, &str); 15] = [
     ("o", "give -o before the `--`"),
     ("filetype", "give --emit before the `--`"),
     ("x", "the input is LLVM IR"),
     ("O0", "nothing is scheduled at that level, so run llc itself"),
     ("asm-verbose", "wavesched reads the occupancy from llc's comments"),
+    ("filter-print-funcs", "wavesched must see what machine-sink does to every function"),
     ("start-before", OWN_PIPELINE),
     ("start-after", OWN_PIPELINE),
     ("stop-before", OWN_PIPELINE),
