@@ -59,6 +59,10 @@ impl Model {
         Variable::from_usize(self.gains.len() - 1)
     }
 
+    pub fn add_gain(&mut self, variable: Variable, gain: i32) {
+        self.gains[variable.index()] += gain;
+    }
+
     pub fn at_most(&mut self, terms: impl IntoIterator<Item = Term>, limit: i32) {
         self.terms.extend(terms);
         self.rows.push((self.terms.len(), limit));
@@ -70,7 +74,7 @@ impl Model {
 
     /// The work of one simplex iteration.
     pub(super) fn pivot_work(&self) -> usize {
-        1500 + 12 * (self.rows.len() + self.gains.len())
+        3000 + 28 * (self.rows.len() + self.gains.len())
     }
 
     /// The work of building the model and handing it to the solver.

@@ -102,7 +102,6 @@ impl Sweep<'_> {
         budget: &mut Budget,
     ) -> bool {
         let candidates = self.track.slots.sets[stage.set];
-        let spare = self.track.spare(state.placed);
         let mut any_ready = false;
         for &family in &self.track.families.in_set[stage.set] {
             let (mut next, mut cheapest, mut least, mut tried) = (None, None, (i32::MAX, 0), 0);
@@ -111,9 +110,9 @@ impl Sweep<'_> {
                 if !candidates.contains(node.index()) {
                     continue;
                 }
-                budget.spend(15 + self.closure.words);
+                budget.spend(25 + 2 * self.closure.words);
                 let added = self.closure.added(node, placed);
-                let loss = -demand.most_filled(spare.combine(added, |spare, added| spare - added));
+                let loss = -demand.most_filled(&self.track.families, state.placed + added);
                 if (loss, added.total()) < least {
                     (least, cheapest) = ((loss, added.total()), Some((node, added)));
                 }
@@ -125,7 +124,7 @@ impl Sweep<'_> {
                 }
             }
             for (node, added) in [next, cheapest.filter(|_| cheapest != next)].into_iter().flatten() {
-                let placed = state.placed.combine(added, |placed, added| placed + added);
+                let placed = state.placed + added;
                 children.push(State { placed, filled: state.filled + 1, pick: Some(node), ..state });
             }
         }
@@ -133,7 +132,7 @@ impl Sweep<'_> {
     }
 
     fn score(&self, state: &mut State, demand: &Demand) {
-        let ahead = demand.most_filled(self.track.spare(state.placed));
+        let ahead = demand.most_filled(&self.track.families, state.placed);
         let worth = state.filled * self.style.eagerness + ahead * Style::EVEN;
         state.score = (i64::from(worth) << 32) - i64::from(state.placed.total());
     }
@@ -142,7 +141,7 @@ impl Sweep<'_> {
     fn select(&self, children: &mut Vec<State>, kept: &mut Vec<State>, budget: &mut Budget) {
         let width = if budget.is_spent() { 1 } else { self.style.width };
         children.sort_by_key(|child| -child.score);
-        budget.spend(children.len() * 30);
+        budget.spend(children.len() * 45);
         kept.clear();
         for child in children.drain(..) {
             if kept.len() == width {

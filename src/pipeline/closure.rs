@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 
-use super::families::{Counts, FAMILIES, Families};
+use super::families::{Count, Counts, FAMILIES, Families};
 use super::orders::Orders;
 use super::track::Direction;
-use crate::graph::NodeId;
+use crate::graph::{Graph, NodeId};
 use crate::ilp::Budget;
 
 pub struct Closure {
@@ -60,6 +60,12 @@ impl Closure {
         Self { words, first_word, family_of_word, nodes, sizes: families.sizes, rows }
     }
 
+    /// By direction, over the graph alone and with the input as the reference order.
+    pub fn both(graph: &Graph, families: &Families, budget: &mut Budget) -> [Self; 2] {
+        let input: Vec<NodeId> = graph.nodes().collect();
+        Direction::BOTH.map(|direction| Self::new(&Orders::new(graph), families, &input, direction, budget))
+    }
+
     /// The candidates that must be placed when `node` is, itself included.
     pub fn row(&self, node: NodeId) -> &[u64] {
         &self.rows[node.index() * self.words..][..self.words]
@@ -73,11 +79,6 @@ impl Closure {
         &self.nodes[self.first_word[family] * 64..][..self.sizes.0[family] as usize]
     }
 
-    /// Whether `node` needs the family's member number `member`, or is that member.
-    pub fn needs(&self, node: NodeId, family: usize, member: usize) -> bool {
-        self.row(node)[self.first_word[family] + member / 64] >> (member % 64) & 1 != 0
-    }
-
     /// The family's nodes that are not in `placed`, in reference order.
     pub fn unplaced(&self, family: usize, placed: &[u64]) -> impl Iterator<Item = NodeId> {
         let members = self.members(family);
@@ -85,12 +86,18 @@ impl Closure {
             .map_while(|bit| members.get(bit).copied())
     }
 
+    /// The members of `family`, by number, that placing `node` adds to `placed`.
+    pub fn missing(&self, node: NodeId, family: usize, placed: &[u64]) -> impl Iterator<Item = usize> {
+        let words = self.words_of(family);
+        ones(self.row(node)[words.clone()].iter().zip(&placed[words]).map(|(row, placed)| row & !placed))
+    }
+
     /// What placing `node` adds to `placed`.
     pub fn added(&self, node: NodeId, placed: &[u64]) -> Counts {
         let mut counts = Counts::default();
         for ((row, placed), &family) in self.row(node).iter().zip(placed).zip(&self.family_of_word) {
             if row & !placed != 0 {
-                counts.0[usize::from(family) % FAMILIES] += (row & !placed).count_ones() as i32;
+                counts.0[usize::from(family) % FAMILIES] += (row & !placed).count_ones() as Count;
             }
         }
         counts
@@ -119,7 +126,7 @@ pub fn direct_edges(len: usize, precedes: impl Fn(usize, usize) -> bool) -> Vec<
 }
 
 /// The places of the set bits.
-fn ones(words: impl Iterator<Item = u64>) -> impl Iterator<Item = usize> {
+pub fn ones(words: impl Iterator<Item = u64>) -> impl Iterator<Item = usize> {
     words.enumerate().flat_map(|(index, mut word)| {
         std::iter::from_fn(move || {
             let bit = (word != 0).then(|| index * 64 + word.trailing_zeros() as usize);

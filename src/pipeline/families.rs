@@ -5,23 +5,37 @@
 //! bound, and the search checks each node against the group itself.
 
 use fixedbitset::FixedBitSet;
+use petgraph::unionfind::UnionFind;
 
 use super::Pipeline;
+use super::orders::Orders;
 use super::slots::Slots;
+use super::track::Direction;
+use crate::graph::{Graph, NodeId};
 
-pub const FAMILIES: usize = 8;
+pub const FAMILIES: usize = 16;
+
+/// Sixteen bits, so that [`Counts`] is two vector registers on any processor. It limits the size of a region.
+pub type Count = i16;
 
 /// A number of nodes for each family.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts(pub [i32; FAMILIES]);
+pub struct Counts(pub [Count; FAMILIES]);
 
 impl Counts {
-    pub fn combine(self, other: Self, with: impl Fn(i32, i32) -> i32) -> Self {
+    pub fn combine(self, other: Self, with: impl Fn(Count, Count) -> Count) -> Self {
         Self(std::array::from_fn(|family| with(self.0[family], other.0[family])))
     }
 
     pub fn total(self) -> i32 {
-        self.0.iter().sum()
+        self.0.iter().sum::<Count>().into()
+    }
+
+    /// The counts of coarser families, where `holders` names the one that holds each family.
+    pub fn summed(self, holders: &[usize]) -> Self {
+        let mut sums = Self::default();
+        holders.iter().zip(self.0).for_each(|(&holder, count)| sums.0[holder] += count);
+        sums
     }
 
     /// How many nodes `self` has beyond `other`, family by family.
@@ -30,6 +44,15 @@ impl Counts {
     }
 }
 
+impl std::ops::Add for Counts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.combine(other, |mine, theirs| mine + theirs)
+    }
+}
+
+#[derive(Clone)]
 pub struct Families {
     /// For each node, its family if it is a candidate.
     pub of_node: Vec<Option<u8>>,
@@ -37,6 +60,9 @@ pub struct Families {
     pub sizes: Counts,
     /// For each candidate set, the families that have a node in it.
     pub in_set: Vec<Vec<usize>>,
+    /// For each family, one name for all those that compete with it for slots, directly or through others.
+    pub pool: [u8; FAMILIES],
+    members: Vec<FixedBitSet>,
 }
 
 impl Families {
@@ -54,13 +80,85 @@ impl Families {
         }
         slots.sets.iter().for_each(|set| split(&mut members, set));
 
-        let (mut of_node, mut sizes) = (vec![None; nodes], Counts::default());
+        Self::of(members, slots)
+    }
+
+    /// The families split by which other families their nodes come before, as a sweep in `direction` sees it.
+    /// Needs that fall on different parts of a family then add up, where before only the greater one counted.
+    pub fn refined(&self, slots: &Slots, graph: &Graph, direction: Direction) -> Self {
+        let orders = Orders::new(graph);
+        let mut precedes = vec![0u32; graph.len()];
+        for node in direction.reversed().arrange(graph.nodes().collect()) {
+            let own = self.of_node[node.index()].map_or(0, |family| 1 << family);
+            orders
+                .before(node, direction)
+                .for_each(|earlier| precedes[earlier.index()] |= precedes[node.index()] | own);
+        }
+        let mut members = self.members.clone();
+        for (family, own) in self.members.iter().enumerate() {
+            let mut before = own.clone();
+            before.extend((0..graph.len()).filter(|&node| precedes[node] >> family & 1 != 0));
+            split(&mut members, &before);
+        }
+        Self::of(members, slots)
+    }
+
+    /// `family` split by how long a chain of its own nodes leads to each node. Going deep into one chain and going
+    /// across all of them need different things, and one count would let the relaxation take the cheaper of each.
+    pub fn layered(&self, slots: &Slots, graph: &Graph, family: usize, direction: Direction) -> Self {
+        let (orders, own) = (Orders::new(graph), &self.members[family]);
+        let mut depths = vec![0; graph.len()];
+        for node in direction.arrange(graph.nodes().collect()) {
+            let deepest = orders.before(node, direction).map(|earlier| depths[earlier.index()]).max();
+            depths[node.index()] = deepest.unwrap_or(0) + usize::from(own.contains(node.index()));
+        }
+        let deepest = own.ones().map(|node| depths[node]).max().unwrap_or(0);
+        // A family that is nearly one chain has no such choice.
+        let layers = if 2 * deepest > own.count_ones(..) { 1 } else { deepest.min(FAMILIES + 1 - self.len) };
+        let mut members = self.members.clone();
+        for layer in 1..layers {
+            let mut deeper = FixedBitSet::with_capacity(graph.len());
+            deeper.extend(own.ones().filter(|&node| (depths[node] - 1) * layers >= layer * deepest));
+            split(&mut members, &deeper);
+        }
+        Self::of(members, slots)
+    }
+
+    /// The families split by whether a sweep in `direction` must place their nodes before `pivot`.
+    pub fn around(&self, slots: &Slots, graph: &Graph, pivot: NodeId, direction: Direction) -> Self {
+        let orders = Orders::new(graph);
+        let mut needed = FixedBitSet::with_capacity(graph.len());
+        needed.insert(pivot.index());
+        for node in direction.reversed().arrange(graph.nodes().collect()) {
+            if needed.contains(node.index()) {
+                needed.extend(orders.before(node, direction).map(NodeId::index));
+            }
+        }
+        let mut members = self.members.clone();
+        split(&mut members, &needed);
+        Self::of(members, slots)
+    }
+
+    /// For each family, the one of `coarser` that holds it.
+    pub fn within(&self, coarser: &Self) -> Vec<usize> {
+        let holder = |own: &FixedBitSet| coarser.members.iter().position(|members| own.is_subset(members));
+        self.members.iter().map(|own| holder(own).expect("families are only ever split")).collect()
+    }
+
+    fn of(members: Vec<FixedBitSet>, slots: &Slots) -> Self {
+        let (mut of_node, mut sizes) = (vec![None; members[0].len()], Counts::default());
         for (family, members) in members.iter().enumerate() {
             members.ones().for_each(|node| of_node[node] = Some(family as u8));
-            sizes.0[family] = members.count_ones(..) as i32;
+            sizes.0[family] = members.count_ones(..) as Count;
         }
         let meeting = |set| (0..members.len()).filter(|&family| !members[family].is_disjoint(set)).collect();
-        Self { of_node, len: members.len(), sizes, in_set: slots.sets.iter().copied().map(meeting).collect() }
+        let in_set: Vec<Vec<usize>> = slots.sets.iter().copied().map(meeting).collect();
+        let mut pools = UnionFind::<u8>::new(FAMILIES);
+        for pair in in_set.iter().flat_map(|families| families.windows(2)) {
+            pools.union(pair[0] as u8, pair[1] as u8);
+        }
+        let pool = std::array::from_fn(|family| pools.find(family as u8));
+        Self { of_node, len: members.len(), sizes, in_set, pool, members }
     }
 }
 

@@ -3,10 +3,7 @@
 use petgraph::algo::dinics;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::slots::Slots;
-
-/// How many earlier sets are tried as a subset of each set. A pipeline cycles through fewer masks.
-const RECENT_SETS: usize = 12;
+use super::slots::{Slots, Step};
 
 pub fn bound(slots: &Slots, nodes: usize) -> u32 {
     let (kinds, kind_count) = slots.kinds(nodes);
@@ -26,15 +23,10 @@ pub fn bound(slots: &Slots, nodes: usize) -> u32 {
         demand[stage.set] = unlimited.min(demand[stage.set] + stage.size);
     }
     let mut linked_from = vec![usize::MAX; kind_count];
-    for (index, &set) in slots.sets.iter().enumerate() {
+    for (index, Step { inner, rest }) in slots.steps.iter().enumerate() {
         network.add_edge(source, set_nodes[index], demand[index]);
-        // Barriers spread through the code give nested sets. Going through the inner one keeps the network
-        // linear in size.
-        let mut rest = set.clone();
-        let mut recent = (index.saturating_sub(RECENT_SETS)..index).rev();
-        if let Some(inner) = recent.find(|&inner| slots.sets[inner].is_subset(set)) {
+        if let Some(inner) = *inner {
             network.add_edge(set_nodes[index], set_nodes[inner], unlimited);
-            rest.difference_with(slots.sets[inner]);
         }
         for kind in rest.ones().map(|node| kinds[node]) {
             if std::mem::replace(&mut linked_from[kind], index) != index {

@@ -8,10 +8,11 @@ mod exact;
 mod families;
 mod fit;
 mod flow;
+mod iglp;
+mod ladder;
 mod needs;
 mod orders;
 mod program;
-mod iglp;
 mod request;
 mod search;
 mod slots;
@@ -19,6 +20,7 @@ mod solve;
 #[cfg(test)]
 mod tests;
 mod track;
+mod union;
 
 pub use fit::{Scorer, assign, fit};
 pub use iglp::{Unsuited, iglp_pipelines};

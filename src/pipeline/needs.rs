@@ -4,8 +4,9 @@
 //! bounds on it, and [`super::conjecture`] raises those that matter.
 
 use super::closure::Closure;
-use super::families::{Counts, Families};
+use super::families::{Count, Counts, Families};
 use super::track::Direction;
+use crate::ilp::Budget;
 
 /// A prefix that holds more than `rank` nodes of `family` holds at least `least` of `other`.
 #[derive(Clone, Copy, Debug)]
@@ -13,7 +14,7 @@ pub struct Need {
     pub family: usize,
     pub rank: usize,
     pub other: usize,
-    pub least: i32,
+    pub least: Count,
 }
 
 /// By family and rank, the least counts of a prefix that holds more than `rank` nodes of the family.
@@ -21,8 +22,9 @@ pub struct Need {
 pub struct Needs(Vec<Vec<Counts>>);
 
 impl Needs {
-    /// `closures` are by [`Direction`], over the graph alone and with the same reference order.
-    pub fn new(families: &Families, closures: &[Closure; 2]) -> Self {
+    /// `closures` are those of [`Closure::both`]. Swapped, they give the needs of suffixes.
+    pub fn new(families: &Families, closures: &[Closure; 2], budget: &mut Budget) -> Self {
+        budget.spend(families.sizes.total() as usize * (100 + 70 * families.len + 8 * closures[0].words));
         let nothing = vec![0; closures[0].words];
         let ancestors: [Vec<_>; 2] = closures
             .each_ref()
@@ -57,10 +59,10 @@ impl Needs {
             let mut needed = Counts::default();
             for rank in 0..self.0[family].len() {
                 let before = needed;
-                needed = needed.combine(self.0[family][rank], i32::max);
+                needed = needed.combine(self.0[family][rank], Count::max);
                 for (other, table) in self.0.iter().enumerate() {
                     if needed.0[other] > before.0[other] {
-                        needed = needed.combine(table[needed.0[other] as usize - 1], i32::max);
+                        needed = needed.combine(table[needed.0[other] as usize - 1], Count::max);
                     }
                 }
                 self.0[family][rank] = needed;
@@ -101,7 +103,7 @@ fn least_unions(ancestors: &[Counts], unowned: &[Counts], owned: &[Counts], fami
     let mut table = vec![Counts::default(); ancestors.len()];
     for other in 0..families {
         let [ancestors, unowned, owned] = [ancestors, unowned, owned].map(|rows| {
-            let mut column: Vec<i32> = rows.iter().map(|counts| counts.0[other]).collect();
+            let mut column: Vec<Count> = rows.iter().map(|counts| counts.0[other]).collect();
             column.sort_unstable();
             column
         });
@@ -122,7 +124,7 @@ fn mirrored(table: &[Counts], family: usize, families: &Families) -> impl Iterat
             family: other,
             rank: (families.sizes.0[other] - needed.0[other]) as usize,
             other: family,
-            least: (table.len() - rank) as i32,
+            least: (table.len() - rank) as Count,
         })
     })
 }

@@ -20,21 +20,26 @@ pub struct Window<'a> {
     pub tracks: &'a [Track<'a>],
     pub order: &'a [NodeId],
     pub places: Range<usize>,
+    /// How many groups at each end of a pipeline are stages of their own. Those between are pooled into one, which
+    /// relaxes the program.
+    pub ends: usize,
 }
 
 pub struct Outcome {
-    /// Every node, in a legal order that fits no worse.
+    /// Every node, in a legal order. It fits no worse, unless groups were pooled.
     pub order: Vec<NodeId>,
     /// The most that any order of the window fills of the slots that the rest leaves to it.
     pub bound: Option<u32>,
+    pub pooled: bool,
 }
 
 /// What one pipeline leaves to the window.
 struct Part<'a> {
-    /// The candidates and the free slots of each stage.
-    stages: Vec<(&'a FixedBitSet, u32)>,
-    /// For each place of the window, its stage in the present order, and whether it fills a slot there.
-    present: Vec<(usize, bool)>,
+    /// For each stage, its candidate sets and the free slots of each.
+    stages: Vec<Vec<(&'a FixedBitSet, u32)>>,
+    /// For each place of the window, its stage in the present order, and the set whose slot it fills there.
+    present: Vec<(usize, Option<usize>)>,
+    pooled: bool,
 }
 
 impl Window<'_> {
@@ -44,12 +49,17 @@ impl Window<'_> {
         let mut parts: Vec<Part> = self.tracks.iter().map(|track| self.part(track, budget)).collect();
         parts.retain(|part| !part.stages.is_empty());
         let is_candidate = |&place: &usize| {
-            parts.iter().flat_map(|part| &part.stages).any(|(set, _)| set.contains(nodes[place].index()))
+            parts
+                .iter()
+                .flat_map(|part| &part.stages)
+                .flatten()
+                .any(|(set, _)| set.contains(nodes[place].index()))
         };
         let candidates: Vec<usize> = (0..nodes.len()).filter(is_candidate).collect();
         let stages: usize = parts.iter().map(|part| part.stages.len()).sum();
         let own_pairs: usize = parts.iter().map(|part| (part.stages.len() - 1).pow(2)).sum();
-        let rows = candidates.len() * (3 * stages + (stages - parts.len()).pow(2) - own_pairs);
+        let sets: usize = parts.iter().flat_map(|part| &part.stages).map(Vec::len).sum();
+        let rows = candidates.len() * (2 * stages + sets + (stages - parts.len()).pow(2) - own_pairs);
         if rows > MOST_ROWS || (rows * rows) as u64 > budget.left() {
             return None;
         }
@@ -75,7 +85,11 @@ impl Window<'_> {
         places.sort_by_cached_key(turn);
         let mut order = self.order.to_vec();
         order.splice(self.places.clone(), places.iter().map(|&place| nodes[place]));
-        Some(Outcome { order, bound: answer.bound.map(|bound| bound as u32) })
+        Some(Outcome {
+            order,
+            pooled: parts.iter().any(|part| part.pooled),
+            bound: answer.bound.map(|bound| bound as u32),
+        })
     }
 
     fn part<'t>(&self, track: &'t Track, budget: &mut Budget) -> Part<'t> {
@@ -96,16 +110,26 @@ impl Window<'_> {
         let is_open =
             |&stage: &usize| room[stage] > 0 && nodes.iter().any(|node| set(stage).contains(node.index()));
         let open: Vec<usize> = (first..end).filter(is_open).collect();
+        let (mut stages, mut seats) = (Vec::<Vec<(&FixedBitSet, u32)>>::new(), vec![(0, 0); room.len()]);
+        for (rank, &group) in open.iter().enumerate() {
+            if rank <= self.ends || open.len() - rank <= self.ends {
+                stages.push(Vec::new());
+            }
+            let stage = stages.len() - 1;
+            let sets = &mut stages[stage];
+            let seat =
+                sets.iter().position(|&(known, _)| std::ptr::eq(known, set(group))).unwrap_or(sets.len());
+            sets.resize(sets.len().max(seat + 1), (set(group), 0));
+            sets[seat].1 += room[group];
+            seats[group] = (stage, seat);
+        }
         let mut stage = 0;
         let present = nodes.iter().map(|node| {
-            let fills = stage_of[node.index()];
-            stage = fills.map_or(stage, |own| open.partition_point(|&earlier| earlier < own));
-            (stage, fills.is_some())
+            let seat = stage_of[node.index()].map(|group| seats[group]);
+            stage = seat.map_or(stage, |(own, _)| own);
+            (stage, seat.map(|(_, set)| set))
         });
-        Part {
-            present: present.collect(),
-            stages: open.iter().map(|&stage| (set(stage), room[stage])).collect(),
-        }
+        Part { pooled: stages.len() < open.len(), stages, present: present.collect() }
     }
 
     /// For each place of the window, the candidates that it needs, itself included. No path between two of its
@@ -158,17 +182,22 @@ fn fill(
     by: &[Vec<Variable>],
     nodes: impl Iterator<Item = (usize, NodeId)> + Clone,
 ) {
-    for (stage, &(set, room)) in part.stages.iter().enumerate() {
-        let mut takers: Vec<Term> = Vec::new();
-        for (at, (place, _)) in nodes.clone().enumerate().filter(|(_, (_, node))| set.contains(node.index()))
-        {
-            let fills = model.binary(1, part.present[place] == (stage, true));
-            let here = by.get(stage).map(|prefix| (-1, prefix[at]));
-            let earlier = stage.checked_sub(1).map(|earlier| (1, by[earlier][at]));
-            model.at_most([Some((1, fills)), here, earlier].into_iter().flatten(), i32::from(here.is_none()));
-            takers.push((1, fills));
+    for (stage, sets) in part.stages.iter().enumerate() {
+        let mut takers: Vec<Vec<Term>> = vec![Vec::new(); sets.len()];
+        for (at, (place, node)) in nodes.clone().enumerate() {
+            let mut terms = Vec::new();
+            for seat in (0..sets.len()).filter(|&seat| sets[seat].0.contains(node.index())) {
+                let fills = model.binary(1, part.present[place] == (stage, Some(seat)));
+                takers[seat].push((1, fills));
+                terms.push((1, fills));
+            }
+            if !terms.is_empty() {
+                terms.extend(by.get(stage).map(|prefix| (-1, prefix[at])));
+                terms.extend(stage.checked_sub(1).map(|earlier| (1, by[earlier][at])));
+                model.at_most(terms, i32::from(stage == by.len()));
+            }
         }
-        model.at_most(takers, room as i32);
+        takers.into_iter().zip(sets).for_each(|(takers, &(_, room))| model.at_most(takers, room as i32));
     }
 }
 

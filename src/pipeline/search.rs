@@ -15,7 +15,9 @@ use super::track::Track;
 use crate::graph::{Graph, NodeId};
 use crate::ilp::Budget;
 
-const REACH: usize = 32;
+pub const FIRST_BEAM: usize = 8;
+const LEADING_FAMILIES: usize = 3;
+const REACH: usize = 256;
 /// Takes a slot only where that wastes no other.
 const THRIFTY: i32 = Style::EVEN + 1;
 /// Takes a slot even where that wastes one or two.
@@ -33,7 +35,7 @@ const GREEDY_PASSES: [Style; 5] = [
 ];
 
 /// After this many steps without a better order, the walk goes on from wherever its next step ends.
-const PATIENCE: u32 = 150;
+const PATIENCE: u32 = 60;
 
 #[derive(Clone)]
 pub struct Scored {
@@ -44,6 +46,8 @@ pub struct Scored {
 pub struct Search<'a> {
     pub graph: &'a Graph,
     pub tracks: &'a [Track<'a>],
+    /// The same pipelines with finer families, once a bound has called for them.
+    pub finer: Vec<Option<Track<'a>>>,
     pub best: Scored,
     pub found_by: Method,
     /// For each pipeline, the most that any order seen has filled of it.
@@ -69,6 +73,7 @@ impl<'a> Search<'a> {
         Self {
             graph,
             tracks,
+            finer: vec![None; tracks.len()],
             best,
             found_by: Method::Input,
             records,
@@ -107,15 +112,46 @@ impl<'a> Search<'a> {
     }
 
     pub fn greedy(&mut self, budget: &mut Budget) {
-        for style in GREEDY_PASSES {
-            self.sweep_from_start(style, Method::Greedy, budget);
+        let start = self.start.clone();
+        GREEDY_PASSES
+            .into_iter()
+            .for_each(|style| self.sweep_all(&start, style, false, Method::Greedy, budget));
+    }
+
+    /// Sweeps from both ends, with the start as the reference order.
+    pub fn beam(&mut self, width: usize, fine: bool, budget: &mut Budget) {
+        Direction::BOTH.into_iter().for_each(|direction| self.follow(&[], direction, width, fine, budget));
+    }
+
+    /// Sweeps with all else made to wait on one family of the largest pipeline, for each family. Like nodes then
+    /// come in the sequence in which that family needs them.
+    pub fn follow_families(&mut self, width: usize, budget: &mut Budget) {
+        let families = &self.tracks[self.sequence[0]].families;
+        let mut largest_first: Vec<u8> = (0..families.len as u8).collect();
+        largest_first.sort_by_key(|&family| -families.sizes.0[usize::from(family)]);
+        for family in largest_first.into_iter().take(LEADING_FAMILIES) {
+            for direction in Direction::BOTH {
+                let members = self.start.iter().filter(|node| families.of_node[node.index()] == Some(family));
+                self.follow(&direction.arrange(members.copied().collect()), direction, width, true, budget);
+            }
         }
     }
 
-    pub fn beam(&mut self, width: usize, budget: &mut Budget) {
-        for direction in Direction::BOTH {
-            let style = Style { direction, width, reach: REACH, eagerness: THRIFTY };
-            self.sweep_from_start(style, Method::LocalSearch, budget);
+    /// Sweeps with a reference order that takes the nodes of `lead` in turn, and otherwise follows the start.
+    pub fn follow(
+        &mut self,
+        lead: &[NodeId],
+        direction: Direction,
+        width: usize,
+        fine: bool,
+        budget: &mut Budget,
+    ) {
+        if !self.is_done(budget) {
+            let reference = Orders::new(self.graph).pull(lead, &self.start, direction);
+            // Fine families offer many ways to wait, which would crowd out the states that get on.
+            let eagerness = if fine { THRIFTY } else { Style::EVEN };
+            let style = Style { direction, width, reach: REACH, eagerness };
+            self.sweep_all(&reference, style, fine, Method::LocalSearch, budget);
         }
     }
 
@@ -127,15 +163,16 @@ impl<'a> Search<'a> {
             let (held, swept) = sequence.split_at(self.random.usize(..sequence.len()));
             let mut orders = Orders::new(self.graph);
             held.iter().for_each(|&track| self.hold(track, &self.walk.order, &mut orders, budget));
-            let reference = self.disturb(&orders, &self.tracks[swept[0]]);
+            let reference = self.disturb(&orders, swept[0]);
             budget.spend(self.reordering_work());
+            let fine = self.random.bool();
             let style = Style {
                 direction: Direction::BOTH[self.random.usize(..2)],
-                width: [2, 4, 4, 8, 8, 24][self.random.usize(..6)],
-                reach: [1, 8, REACH, 4 * REACH][self.random.usize(..4)],
-                eagerness: [THRIFTY, THRIFTY, THRIFTY, KEEN][self.random.usize(..4)],
+                width: [4, 4, 8, 16, 32][self.random.usize(..5)],
+                reach: [1, 4, 16, REACH][self.random.usize(..4)],
+                eagerness: [Style::EVEN, Style::EVEN, THRIFTY, THRIFTY, KEEN][self.random.usize(..5)],
             };
-            let order = self.sweep(orders, swept, reference, style, budget);
+            let order = self.sweep(orders, swept, reference, style, fine, budget);
             self.offer(order, Method::LocalSearch, budget);
         }
     }
@@ -152,10 +189,17 @@ impl<'a> Search<'a> {
         self.best
     }
 
-    fn sweep_from_start(&mut self, style: Style, method: Method, budget: &mut Budget) {
+    fn sweep_all(
+        &mut self,
+        reference: &[NodeId],
+        style: Style,
+        fine: bool,
+        method: Method,
+        budget: &mut Budget,
+    ) {
         if !self.is_done(budget) {
             let order =
-                self.sweep(Orders::new(self.graph), &self.sequence, self.start.clone(), style, budget);
+                self.sweep(Orders::new(self.graph), &self.sequence, reference.to_vec(), style, fine, budget);
             self.offer(order, method, budget);
         }
     }
@@ -166,9 +210,11 @@ impl<'a> Search<'a> {
         sequence: &[usize],
         mut order: Vec<NodeId>,
         style: Style,
+        fine: bool,
         budget: &mut Budget,
     ) -> Vec<NodeId> {
-        for (done, track) in (1..).zip(sequence.iter().map(|&track| &self.tracks[track])) {
+        for (done, &index) in (1..).zip(sequence) {
+            let track = self.finer[index].as_ref().filter(|_| fine).unwrap_or(&self.tracks[index]);
             let closure = Closure::new(&orders, &track.families, &order, style.direction, budget);
             let picks = Sweep { track, closure: &closure, style }.run(budget);
             order = orders.pull(&picks, &order, style.direction);
@@ -188,7 +234,8 @@ impl<'a> Search<'a> {
     }
 
     /// The walk's order with a few nodes moved, or with all else made to wait on one family.
-    fn disturb(&mut self, orders: &Orders, track: &Track) -> Vec<NodeId> {
+    fn disturb(&mut self, orders: &Orders, track: usize) -> Vec<NodeId> {
+        let track = &self.tracks[track];
         let direction = Direction::BOTH[self.random.usize(..2)];
         let order = direction.arrange(self.walk.order.clone());
         let mut turn = vec![0; order.len()];
@@ -196,7 +243,7 @@ impl<'a> Search<'a> {
         let family_of = |node: &NodeId| track.families.of_node[node.index()];
         let family = Some(self.random.u8(..track.families.len as u8));
         let members: Vec<NodeId> = order.iter().copied().filter(|node| family_of(node) == family).collect();
-        for _ in 0..self.random.usize(..4).min(members.len()) {
+        for _ in 0..self.random.usize(..3).min(members.len()) {
             let moved = &mut turn[members[self.random.usize(..members.len())].index()];
             *moved = if self.random.bool() {
                 self.random.usize(..=*moved)

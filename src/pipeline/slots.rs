@@ -1,9 +1,11 @@
 //! A pipeline as the solver reads it: each candidate set stored once, and no group that cannot be filled.
 
+use std::rc::Rc;
+
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::Pipeline;
+use super::{Group, Pipeline};
 
 /// A group that has a slot and a candidate.
 #[derive(Clone, Copy, Debug)]
@@ -16,27 +18,43 @@ pub struct Stage {
     pub set: usize,
 }
 
+/// A candidate set, as an earlier set that it holds, if any, and the rest of its nodes.
+#[derive(Debug)]
+pub struct Step {
+    pub inner: Option<usize>,
+    pub rest: FixedBitSet,
+}
+
 #[derive(Clone, Debug)]
 pub struct Slots<'a> {
     pub sets: Vec<&'a FixedBitSet>,
+    /// The same sets, each as a step from an earlier one. Barriers spread through the code give thousands of
+    /// nested sets, and this keeps the work on them linear.
+    pub steps: Rc<[Step]>,
     pub stages: Vec<Stage>,
 }
 
 impl<'a> Slots<'a> {
     pub fn new(pipeline: &'a Pipeline) -> Self {
-        let mut known = FxHashMap::default();
-        let (mut sets, mut stages) = (Vec::new(), Vec::new());
-        for (group, asked) in (0..).zip(&pipeline.groups) {
-            let size = asked.size.min(asked.candidates.count_ones(..) as u32);
-            if size > 0 {
-                let set = *known.entry(asked.candidates.as_slice()).or_insert_with(|| {
-                    sets.push(&asked.candidates);
-                    sets.len() - 1
-                });
-                stages.push(Stage { group, size, set });
+        let (mut known, mut last_of_mask) = (FxHashMap::default(), FxHashMap::default());
+        let (mut sets, mut steps, mut stages) = (Vec::<&FixedBitSet>::new(), Vec::new(), Vec::new());
+        for (group, Group { size, mask, candidates }) in (0..).zip(&pipeline.groups) {
+            let size = (candidates.count_ones(..) as u32).min(*size);
+            if size == 0 {
+                continue;
             }
+            let set = *known.entry(candidates.as_slice()).or_insert_with(|| {
+                let inner =
+                    last_of_mask.insert(mask, sets.len()).filter(|&last| sets[last].is_subset(candidates));
+                let mut rest = candidates.clone();
+                inner.inspect(|&inner| rest.difference_with(sets[inner]));
+                steps.push(Step { inner, rest });
+                sets.push(candidates);
+                sets.len() - 1
+            });
+            stages.push(Stage { group, size, set });
         }
-        Self { sets, stages }
+        Self { sets, steps: steps.into(), stages }
     }
 
     /// The number of slots.
@@ -44,13 +62,12 @@ impl<'a> Slots<'a> {
         self.stages.iter().map(|stage| stage.size as usize).sum()
     }
 
-    /// A number for each node, the same for nodes that belong to the same sets, and how many numbers
-    /// there may be.
+    /// A number for each node, the same only for nodes that belong to the same sets, and how many numbers there are.
     pub fn kinds(&self, nodes: usize) -> (Vec<usize>, usize) {
         let mut kinds = vec![0; nodes];
         let mut sizes = vec![nodes];
         let (mut inside, mut renamed, mut touched) = (vec![0; nodes + 1], vec![0; nodes + 1], Vec::new());
-        for set in &self.sets {
+        for Step { rest: set, .. } in self.steps.iter() {
             for node in set.ones() {
                 if inside[kinds[node]] == 0 {
                     touched.push(kinds[node]);

@@ -2,17 +2,21 @@
 
 use serde::Serialize;
 
-use super::exact::{Exact, FIRST_BEAM};
-use super::search::{Scored, Search};
+use super::exact::Exact;
+use super::families::Count;
+use super::search::{FIRST_BEAM, Scored, Search};
+use super::slots::Slots;
 use super::track::Track;
-use super::{Pipeline, flow};
+use super::{Pipeline, fit, flow};
 use crate::graph::{Graph, NodeId};
 use crate::ilp::Budget;
 
+/// A larger region keeps its order: the search's memory grows with the square of the size.
+const MOST_NODES: usize = Count::MAX as usize;
 /// The greedy passes take far less, unless a huge region has hundreds of sync ids.
 const GREEDY_WORK: u64 = 500_000_000;
-const BASE_WORK: u64 = 10_000_000;
-const WORK_PER_NODE: u64 = 20_000;
+const BASE_WORK: u64 = 16_000_000;
+const WORK_PER_NODE: u64 = 16_000;
 const MAX_WORK: u64 = 5_000_000_000;
 
 /// How the order that fills a region's groups is searched for.
@@ -33,7 +37,7 @@ pub enum Effort {
     /// Milliseconds for a typical loop.
     #[default]
     Default,
-    /// Up to about ten seconds for a region that is not proved sooner.
+    /// About five seconds for a region that is not proved sooner.
     Max,
 }
 
@@ -54,7 +58,7 @@ pub enum Method {
     IntegerProgram,
     /// A maximum flow of instructions into groups, with dependences ignored.
     Flow,
-    /// The count relaxation, tightened by integer programs.
+    /// An integer program with the middle groups pooled, or the count relaxation tightened by integer programs.
     IntegerRelaxation,
     /// Dynamic programming over how many instructions of each class have been placed.
     CountRelaxation,
@@ -81,6 +85,12 @@ pub struct Solution {
 }
 
 pub fn solve(graph: &Graph, pipelines: &[Pipeline], settings: &Settings) -> Solution {
+    if graph.len() > MOST_NODES {
+        let order: Vec<NodeId> = graph.nodes().collect();
+        let bound = pipelines.iter().map(|pipeline| flow::bound(&Slots::new(pipeline), graph.len())).sum();
+        let filled = fit(pipelines, &order);
+        return Solution { order, filled, bound, found_by: Method::Input, bounded_by: Method::Flow };
+    }
     let tracks = tracks(graph, pipelines);
     let bounds: Vec<u32> = tracks.iter().map(|track| flow::bound(&track.slots, graph.len())).collect();
     let mut search = Search::new(graph, &tracks, graph.nodes().collect(), bounds.iter().sum());
@@ -92,7 +102,7 @@ pub fn solve(graph: &Graph, pipelines: &[Pipeline], settings: &Settings) -> Solu
             Effort::Default => usual,
             Effort::Max => usual + MAX_WORK,
         };
-        let mut exact = Exact::new(&mut search, bounds);
+        let mut exact = Exact::new(&mut search, &bounds);
         exact.run(usual, &mut Budget::new(work, settings.progress));
         bounded_by = exact.bounded_by;
     }
@@ -111,14 +121,15 @@ pub fn improve(
     bound: u32,
     work: u64,
 ) -> Vec<NodeId> {
-    let tracks = tracks(graph, pipelines);
+    let tracks = if graph.len() > MOST_NODES { Vec::new() } else { tracks(graph, pipelines) };
     if tracks.is_empty() {
         return start.to_vec();
     }
     let mut search = Search::new(graph, &tracks, start.to_vec(), bound);
     let budget = &mut Budget::new(work, None);
     search.greedy(budget);
-    search.beam(FIRST_BEAM, budget);
+    search.beam(FIRST_BEAM, false, budget);
+    search.follow_families(FIRST_BEAM, budget);
     search.wander(budget);
     search.finish().order
 }

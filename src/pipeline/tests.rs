@@ -7,9 +7,11 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::conjecture::Prover;
-use super::counts::Relaxation;
+use super::counts::{Outlook, Relaxation};
+use super::ladder::{Allowance, Ladder};
 use super::program::Window;
 use super::solve::tracks;
+use super::track::Direction;
 use super::*;
 use crate::graph::{Dependence, Edge, Graph, NodeId};
 use crate::ilp::Budget;
@@ -49,6 +51,27 @@ fn random_region(seed: u64, len: usize, groups: usize, sync_ids: i64) -> Region 
         }
     }
     Region { graph, pipelines }
+}
+
+/// Like a real loop: two classes feed a third, which shares its inputs and runs in chains.
+fn feeding_region(seed: u64) -> Region {
+    let mut random = Rng::with_seed(seed);
+    let classes: Vec<u32> = (0..16).map(|node| if node < 10 { 1 + node / 7 } else { 4 }).collect();
+    let mut edges = Vec::new();
+    for consumer in 10..16 {
+        edges.extend((0..3).map(|_| (random.usize(..10), consumer)));
+        edges.extend((consumer >= 13 && random.bool()).then_some((consumer - 3, consumer)));
+    }
+    let masks = [1, 4, 2, 4, 1, 4].repeat(2).into_iter();
+    let barriers: Vec<_> = masks
+        .map(|mask| Barrier {
+            above: 16,
+            mask,
+            size: if mask == 1 { random.u32(1..3) } else { 1 },
+            sync_id: 0,
+        })
+        .collect();
+    Region { graph: graph(16, edges), pipelines: from_barriers(&classes, &barriers) }
 }
 
 fn slots(pipeline: &Pipeline) -> Vec<&FixedBitSet> {
@@ -175,7 +198,13 @@ fn the_whole_program_alone_equals_brute_force() {
     for seed in 0..300 {
         let region = random_region(seed, 6, 7, 1 + seed as i64 % 3);
         let (graph, order) = (&region.graph, &region.input());
-        let window = Window { graph, tracks: &tracks(graph, &region.pipelines), order, places: 0..6 };
+        let window = Window {
+            graph,
+            tracks: &tracks(graph, &region.pipelines),
+            order,
+            ends: usize::MAX,
+            places: 0..6,
+        };
         let outcome = window.solve(&mut ample()).expect("the program is small");
         let best = region.brute_force(&mut Vec::new());
         region.assert_legal(&outcome.order);
@@ -189,8 +218,13 @@ fn a_window_moves_only_its_own_nodes_and_loses_nothing() {
     for seed in 0..200 {
         let region = random_region(seed, 24, 16, 1 + seed as i64 % 3);
         let (graph, order, start) = (&region.graph, &region.input(), seed as usize % 17);
-        let window =
-            Window { graph, tracks: &tracks(graph, &region.pipelines), order, places: start..start + 8 };
+        let window = Window {
+            graph,
+            tracks: &tracks(graph, &region.pipelines),
+            order,
+            ends: usize::MAX,
+            places: start..start + 8,
+        };
         let Some(outcome) = window.solve(&mut Budget::new(20_000_000, None)) else { continue };
         region.assert_legal(&outcome.order);
         assert_eq!(
@@ -204,28 +238,121 @@ fn a_window_moves_only_its_own_nodes_and_loses_nothing() {
 }
 
 #[test]
+fn the_pooled_program_bounds_all_sync_ids_together() {
+    let mut gains = 0;
+    for seed in 0..200 {
+        let region = random_region(seed, 7, 10, 1 + seed as i64 % 2);
+        let (graph, order) = (&region.graph, &region.input());
+        let window =
+            Window { graph, tracks: &tracks(graph, &region.pipelines), order, places: 0..7, ends: 1 };
+        let outcome = window.solve(&mut ample()).expect("the program is small");
+        region.assert_legal(&outcome.order);
+        assert!(outcome.bound >= Some(region.brute_force(&mut Vec::new())), "seed {seed}");
+        gains += u32::from(outcome.bound < Some(region.solve(Solver::Greedy).bound));
+    }
+    assert!(gains > 20, "it beat the flow bound only {gains} times");
+}
+
+#[test]
 fn each_bound_alone_holds_on_mid_sized_regions() {
-    let (mut counts_gains, mut program_gains) = (0, 0);
-    for seed in 0..600 {
-        let region = random_region(seed, 16, 14, 1);
-        let (best, tracks) = (region.optimum(), tracks(&region.graph, &region.pipelines));
+    let (mut counts_gains, mut program_gains, mut ladder_gains) = (0, 0, 0);
+    for seed in 0..500 {
+        let region = if seed % 2 == 0 { random_region(seed / 2, 16, 14, 1) } else { feeding_region(seed) };
+        let (graph, best, tracks) =
+            (&region.graph, region.optimum(), tracks(&region.graph, &region.pipelines));
         let track = &tracks[0];
-        let by_flow = flow::bound(&track.slots, 16);
-        let mut prover = Prover::new(&region.graph, &track.families, &mut ample());
-        let bound =
-            |floor, width| Relaxation { track, floor, width }.bound(&prover.needs, &mut ample()).unwrap();
-        for bound in [by_flow, bound(0, 1), bound(0, 3), bound(best - 1, 2), bound(best - 1, 1000)] {
-            assert!(bound >= best, "seed {seed}");
+        let by_flow = flow::bound(&track.slots, graph.len());
+        let outlook = Outlook::new(graph, track, &mut ample());
+        let finer = track.with(track.families.refined(&track.slots, graph, Direction::Forward), &mut ample());
+        let (mut plain, mut finer) =
+            (Prover::new(graph, track.clone(), &mut ample()), Prover::new(graph, finer, &mut ample()));
+        for (floor, width) in [(0, 1), (0, 3), (best - 1, 2), (best - 1, 1000)] {
+            assert!(
+                plain.bound(Relaxation { floor, width, outlook: None }, None, &mut ample()) >= Some(best),
+                "seed {seed}"
+            );
+            let relaxation = Relaxation { floor, width, outlook: outlook.as_ref() };
+            assert!(finer.bound(relaxation, None, &mut ample()) >= Some(best), "seed {seed}");
         }
-        let by_counts = bound(0, 1000);
-        prover.observe(&region.input(), &mut ample());
-        let by_programs =
-            prover.tighten(Relaxation { track, floor: 0, width: 1000 }, by_counts, &mut ample());
-        assert!(by_programs >= best, "seed {seed}");
+        let relaxation = Relaxation { floor: 0, width: 1000, outlook: None };
+        let [by_counts, by_programs] =
+            [None, Some(100_000_000)].map(|share| plain.bound(relaxation, share, &mut ample()).unwrap());
+
+        let (mut ladder, allowance) =
+            (Ladder::new(graph, track, by_flow), Allowance { record: 0, width: 200 });
+        ladder.refine(allowance, &mut ample());
+        ladder.explore(allowance, &mut Rng::with_seed(seed), &mut Budget::new(1_000_000, None));
+        assert!(
+            [by_flow, by_counts, by_programs, ladder.bound].iter().all(|&bound| bound >= best),
+            "seed {seed}"
+        );
         counts_gains += u32::from(by_counts < by_flow);
         program_gains += u32::from(by_programs < by_counts);
+        ladder_gains += u32::from(ladder.bound < by_counts);
     }
-    assert!(counts_gains > 100, "gains: {counts_gains}, {program_gains}");
+    let gains = [counts_gains, program_gains, ladder_gains];
+    assert!(counts_gains > 100 && program_gains > 5 && ladder_gains > 5, "{gains:?}");
+}
+
+#[test]
+fn every_need_holds_in_every_prefix() {
+    for seed in 0..150 {
+        let region = if seed % 2 == 0 { random_region(seed / 2, 14, 14, 1) } else { feeding_region(seed) };
+        let track = tracks(&region.graph, &region.pipelines).remove(0);
+        let mut prover = Prover::new(&region.graph, track, &mut ample());
+        prover.bound(Relaxation { floor: 0, width: 100, outlook: None }, Some(100_000_000), &mut ample());
+        let (mut prefixes, families) = (vec![0u64], &prover.track.families);
+        while !prefixes.is_empty() {
+            for &prefix in &prefixes {
+                let mut counts = families::Counts::default();
+                let placed = families.of_node.iter().enumerate().filter(|(node, _)| prefix >> node & 1 != 0);
+                placed
+                    .filter_map(|(_, family)| *family)
+                    .for_each(|family| counts.0[usize::from(family)] += 1);
+                for family in (0..families.len).filter(|&family| counts.0[family] > 0) {
+                    assert_eq!(
+                        prover.needs.of(family)[counts.0[family] as usize - 1].excess(counts),
+                        0,
+                        "seed {seed}"
+                    );
+                }
+            }
+            let longer = |&prefix: &u64| region.ready(prefix).map(move |node| prefix | 1 << node.index());
+            prefixes = prefixes.iter().flat_map(longer).collect();
+            prefixes.sort_unstable();
+            prefixes.dedup();
+        }
+    }
+}
+
+/// With the `highs` feature, the whole program on HiGHS is the second solver. The first is given no work for
+/// programs of that size, so its proofs come from the relaxations.
+#[cfg(feature = "highs")]
+#[test]
+fn highs_agrees_on_mid_sized_regions() {
+    for seed in 0..60 {
+        let region = random_region(seed, 22, 10, 1 + seed as i64 % 2);
+        let (graph, order) = (&region.graph, &region.input());
+        let window = Window {
+            graph,
+            tracks: &tracks(graph, &region.pipelines),
+            order,
+            places: 0..22,
+            ends: usize::MAX,
+        };
+        let outcome = window.solve(&mut ample()).expect("the program is within the limit");
+        let (best, exact) = (region.plain_fit(&outcome.order), region.solve(Solver::Exact));
+        assert!(outcome.bound == Some(best) && exact.filled <= best && best <= exact.bound, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_region_too_large_to_search_keeps_its_order_and_a_true_bound() {
+    let classes: Vec<u32> = (0..40_000).map(|node| 1 + node / 20_000).collect();
+    let barriers = [2, 1].map(|mask| Barrier { above: 40_000, mask, size: 3, sync_id: 0 });
+    let region = Region { graph: graph(40_000, []), pipelines: from_barriers(&classes, &barriers) };
+    let solution = region.solve(Solver::Exact);
+    assert_eq!((solution.filled, solution.bound, solution.found_by), (3, 6, Method::Input));
 }
 
 #[test]
@@ -283,7 +410,7 @@ fn improve_is_legal_and_gains_with_work() {
 
 #[test]
 fn an_unproved_search_repeats_itself_and_reports_progress() {
-    let region = random_region(1, 90, 80, 3);
+    let region = random_region(0, 120, 160, 3);
     let shares = Mutex::new(Vec::new());
     let note = |share| shares.lock().unwrap().push(share);
     let watched =

@@ -1,8 +1,9 @@
 //! A pipeline with what every sweep over its slots needs, from either end.
 
 use super::Pipeline;
-use super::families::{Counts, Families};
+use super::families::{Count, Counts, FAMILIES, Families};
 use super::slots::{Slots, Stage};
+use crate::ilp::Budget;
 
 /// The end from which a sweep starts. A backward sweep sees the graph, the order and the groups reversed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,30 +33,30 @@ impl Direction {
 pub struct Demand {
     /// The slots that accept each family.
     by_family: Counts,
-    /// The families that share a group with another, as all ones.
-    shared: Counts,
-    /// The slots that accept one of those.
-    shared_slots: i32,
+    /// The slots that accept some family of each pool.
+    by_pool: Counts,
 }
 
 impl Demand {
-    fn add(&mut self, families: &[usize], slots: i32) {
-        for &family in families {
-            self.by_family.0[family] = self.by_family.0[family].saturating_add(slots);
-        }
-        if self.shared.0[families[0]] != 0 {
-            self.shared_slots = self.shared_slots.saturating_add(slots);
-        }
+    fn add(&mut self, families: &Families, set: usize, slots: u32) {
+        let add = |count: &mut Count| *count = count.saturating_add(slots as Count);
+        families.in_set[set].iter().for_each(|&family| add(&mut self.by_family.0[family]));
+        add(&mut self.by_pool.0[usize::from(families.pool[families.in_set[set][0]])]);
     }
 
-    /// The most of these slots that `spare` nodes can fill. One node fewer lowers it by at most one.
-    pub fn most_filled(&self, spare: Counts) -> i32 {
-        let usable = spare.combine(self.by_family, i32::min);
-        let contended = usable.combine(self.shared, |count, shared| count & shared).total();
-        usable.total() - (contended - self.shared_slots).max(0)
+    /// The most of these slots that can be filled once `placed` are placed. One node more lowers it by at most one.
+    pub fn most_filled(&self, families: &Families, placed: Counts) -> i32 {
+        let spare = families.sizes.combine(placed, |size, placed| size - placed);
+        let usable = spare.combine(self.by_family, Count::min);
+        let mut pooled = Counts::default();
+        for (usable, &pool) in usable.0.iter().zip(&families.pool).take(families.len) {
+            pooled.0[usize::from(pool) % FAMILIES] += usable;
+        }
+        pooled.combine(self.by_pool, Count::min).total()
     }
 }
 
+#[derive(Clone)]
 pub struct Track<'a> {
     pub slots: Slots<'a>,
     pub families: Families,
@@ -67,16 +68,26 @@ impl<'a> Track<'a> {
     pub fn new(pipeline: &'a Pipeline, nodes: usize) -> Self {
         let slots = Slots::new(pipeline);
         let families = Families::new(pipeline, &slots, nodes);
-        let mut nothing = Demand::default();
-        for accepted in families.in_set.iter().filter(|accepted| accepted.len() > 1) {
-            accepted.iter().for_each(|&family| nothing.shared.0[family] = -1);
-        }
+        Self::of(slots, families)
+    }
+
+    /// The same pipeline with other families. It pays for splitting them too.
+    pub fn with(&self, families: Families, budget: &mut Budget) -> Self {
+        let nodes = families.of_node.len();
+        budget.spend(
+            3000 + 60 * nodes + 100 * self.slots.stages.len() + self.slots.sets.len() * (300 + nodes / 16),
+        );
+        Self::of(self.slots.clone(), families)
+    }
+
+    fn of(slots: Slots<'a>, families: Families) -> Self {
+        let nothing = Demand::default();
         let stages = Direction::BOTH.map(|direction| {
             let mut stages = direction.arrange(slots.stages.iter().map(|&stage| (stage, nothing)).collect());
             let mut beyond = nothing;
             for (stage, demand) in stages.iter_mut().rev() {
                 *demand = beyond;
-                beyond.add(&families.in_set[stage.set], stage.size as i32);
+                beyond.add(&families, stage.set, stage.size);
             }
             stages
         });
@@ -90,12 +101,7 @@ impl<'a> Track<'a> {
     /// What lies ahead of a sweep that has `left` slots to go in its stage number `step`.
     pub fn demand(&self, direction: Direction, step: usize, left: u32) -> Demand {
         let (stage, mut demand) = self.stages[direction as usize][step];
-        demand.add(&self.families.in_set[stage.set], left as i32);
+        demand.add(&self.families, stage.set, left);
         demand
-    }
-
-    /// The nodes that are left when `placed` are placed.
-    pub fn spare(&self, placed: Counts) -> Counts {
-        self.families.sizes.combine(placed, |size, placed| size - placed)
     }
 }
