@@ -5,10 +5,12 @@
 
 use super::closure::{Closure, unite};
 use super::families::Counts;
-use super::slots::Stage;
 use super::track::{Demand, Direction, Track};
 use crate::graph::NodeId;
 use crate::ilp::Budget;
+
+/// The reach of a sweep that has to finish after its budget has ended.
+const HURRIED_REACH: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
@@ -38,6 +40,47 @@ struct State {
     trail: Option<u32>,
 }
 
+struct Slot<'a> {
+    families: &'a [usize],
+    candidates: &'a [u64],
+    /// The slots after it.
+    demand: Demand,
+}
+
+#[derive(Default)]
+struct Beam {
+    states: Vec<State>,
+    /// The nodes that each state has placed, a row of the closure's width each.
+    bits: Vec<u64>,
+    earlier_bits: Vec<u64>,
+    /// Every pick that was kept, with the entry of the one before it.
+    trail: Vec<(Option<u32>, NodeId)>,
+}
+
+impl Beam {
+    /// Gives newly kept states their own bits and trail.
+    fn place(&mut self, closure: &Closure) {
+        std::mem::swap(&mut self.bits, &mut self.earlier_bits);
+        self.bits.clear();
+        for state in &mut self.states {
+            let start = self.bits.len();
+            self.bits.extend_from_slice(&self.earlier_bits[state.parent * closure.words..][..closure.words]);
+            if let Some(node) = state.pick {
+                unite(&mut self.bits[start..], closure.row(node));
+                self.trail.push((state.trail, node));
+                state.trail = Some(self.trail.len() as u32 - 1);
+            }
+        }
+    }
+
+    fn best_picks(&self) -> Vec<NodeId> {
+        let entry = |index: Option<u32>| index.map(|index| self.trail[index as usize]);
+        let last = self.states.iter().rev().max_by_key(|state| state.filled).and_then(|state| state.trail);
+        let entries = std::iter::successors(entry(last), |&(earlier, _)| entry(earlier));
+        Direction::Backward.arrange(entries.map(|(_, node)| node).collect())
+    }
+}
+
 pub struct Sweep<'a> {
     pub track: &'a Track<'a>,
     pub closure: &'a Closure,
@@ -48,46 +91,34 @@ impl Sweep<'_> {
     /// The nodes that fill slots, in the sweep's sequence. It narrows to one state when the budget is spent.
     pub fn run(&self, budget: &mut Budget) -> Vec<NodeId> {
         let words = self.closure.words;
-        let (mut states, mut children) = (vec![State::default()], Vec::new());
-        let (mut bits, mut next_bits) = (vec![0; words], Vec::new());
-        let mut trail: Vec<(Option<u32>, NodeId)> = Vec::new();
+        let sets = self.track.slots.renumbered(self.closure.numbering(), words);
+        budget.spend(sets.len() + 256 * words);
+        let mut beam = Beam { states: vec![State::default()], bits: vec![0; words], ..Beam::default() };
+        let mut children = Vec::new();
         for (step, stage) in self.track.stages(self.style.direction).enumerate() {
             for left in (0..stage.size).rev() {
-                let demand = self.track.demand(self.style.direction, step, left);
-                for (parent, state) in states.iter().enumerate() {
+                let slot = Slot {
+                    families: &self.track.families.in_set[stage.set],
+                    candidates: &sets[stage.set * words..][..words],
+                    demand: self.track.demand(self.style.direction, step, left),
+                };
+                for (parent, (state, placed)) in beam.states.iter().zip(beam.bits.chunks(words)).enumerate() {
                     let stay = State { parent, pick: None, ..*state };
                     let open = state.pick.is_some() || left + 1 == stage.size;
-                    let placed = &bits[parent * words..][..words];
-                    if !(open && self.expand(stay, placed, stage, &demand, &mut children, budget)) {
+                    if !(open && self.expand(stay, placed, &slot, &mut children, budget)) {
                         children.push(stay);
                     }
                 }
-                children.iter_mut().for_each(|child| self.score(child, &demand));
-                self.select(&mut children, &mut states, budget);
-                next_bits.clear();
-                for state in &mut states {
-                    let start = next_bits.len();
-                    next_bits.extend_from_slice(&bits[state.parent * words..][..words]);
-                    if let Some(node) = state.pick {
-                        unite(&mut next_bits[start..], self.closure.row(node));
-                        trail.push((state.trail, node));
-                        state.trail = Some(trail.len() as u32 - 1);
-                    }
-                }
-                std::mem::swap(&mut bits, &mut next_bits);
-                budget.spend(40 + states.len() * (20 + words));
-                if states.iter().all(|state| state.pick.is_none()) {
+                children.iter_mut().for_each(|child| self.score(child, &slot.demand));
+                self.select(&mut children, &mut beam.states, budget);
+                beam.place(self.closure);
+                budget.spend(40 + beam.states.len() * (20 + words));
+                if beam.states.iter().all(|state| state.pick.is_none()) {
                     break;
                 }
             }
         }
-        let entry = |index: Option<u32>| index.map(|index| trail[index as usize]);
-        let last = states.iter().rev().max_by_key(|state| state.filled).and_then(|state| state.trail);
-        let mut picks: Vec<_> = std::iter::successors(entry(last), |&(earlier, _)| entry(earlier))
-            .map(|(_, node)| node)
-            .collect();
-        picks.reverse();
-        picks
+        beam.best_picks()
     }
 
     /// Adds the ways to fill a slot: for each family, its next node and its cheapest. Returns whether one of
@@ -96,29 +127,24 @@ impl Sweep<'_> {
         &self,
         state: State,
         placed: &[u64],
-        stage: Stage,
-        demand: &Demand,
+        slot: &Slot,
         children: &mut Vec<State>,
         budget: &mut Budget,
     ) -> bool {
-        let candidates = self.track.slots.sets[stage.set];
+        let reach = if budget.is_spent() { self.style.reach.min(HURRIED_REACH) } else { self.style.reach };
         let mut any_ready = false;
-        for &family in &self.track.families.in_set[stage.set] {
+        for &family in slot.families {
             let (mut next, mut cheapest, mut least, mut tried) = (None, None, (i32::MAX, 0), 0);
-            for node in self.closure.unplaced(family, placed) {
-                budget.spend(3);
-                if !candidates.contains(node.index()) {
-                    continue;
-                }
+            for node in self.closure.unplaced(family, slot.candidates, placed) {
                 budget.spend(25 + 2 * self.closure.words);
                 let added = self.closure.added(node, placed);
-                let loss = -demand.most_filled(&self.track.families, state.placed + added);
+                let loss = -slot.demand.most_filled(&self.track.families, state.placed + added);
                 if (loss, added.total()) < least {
                     (least, cheapest) = ((loss, added.total()), Some((node, added)));
                 }
                 next.get_or_insert((node, added));
                 tried += 1;
-                if added.total() == 1 || tried == self.style.reach {
+                if added.total() == 1 || tried == reach {
                     any_ready |= added.total() == 1;
                     break;
                 }

@@ -79,11 +79,18 @@ impl Closure {
         &self.nodes[self.first_word[family] * 64..][..self.sizes.0[family] as usize]
     }
 
-    /// The family's nodes that are not in `placed`, in reference order.
-    pub fn unplaced(&self, family: usize, placed: &[u64]) -> impl Iterator<Item = NodeId> {
-        let members = self.members(family);
-        ones(placed[self.words_of(family)].iter().map(|word| !word))
-            .map_while(|bit| members.get(bit).copied())
+    /// Each candidate with its bit.
+    pub fn numbering(&self) -> impl Iterator<Item = (NodeId, u32)> {
+        (0..FAMILIES).flat_map(|family| {
+            self.members(family).iter().copied().zip(self.first_word[family] as u32 * 64..)
+        })
+    }
+
+    /// The family's nodes that are in `wanted` and not in `placed`, in reference order.
+    pub fn unplaced(&self, family: usize, wanted: &[u64], placed: &[u64]) -> impl Iterator<Item = NodeId> {
+        let (members, words) = (self.members(family), self.words_of(family));
+        let bits = wanted[words.clone()].iter().zip(&placed[words]).map(|(wanted, placed)| wanted & !placed);
+        ones(bits).map(|bit| members[bit])
     }
 
     /// The members of `family`, by number, that placing `node` adds to `placed`.

@@ -4,7 +4,7 @@
 //! so a slot costs one long addition (the Allison-Dix method).
 
 use super::Pipeline;
-use super::slots::{Slots, Step};
+use super::slots::Slots;
 use crate::graph::NodeId;
 
 /// The slots that `order` fills, summed over the pipelines.
@@ -73,30 +73,10 @@ impl Slots<'_> {
         pairs
     }
 
-    /// For each set in turn, a bit for each place of `order`, set where it has a node.
-    fn places(&self, order: &[NodeId]) -> Vec<u64> {
-        let words = order.len().div_ceil(64);
-        let nodes = self.sets.iter().map(|set| set.len()).fold(0, usize::max);
-        let mut place_of = vec![None; nodes];
-        for (place, node) in (0u32..).zip(order).filter(|(_, node)| node.index() < nodes) {
-            place_of[node.index()] = Some(place);
-        }
-        let mut places = vec![0; self.sets.len() * words];
-        for (set, Step { inner, rest }) in self.steps.iter().enumerate() {
-            if let Some(inner) = inner {
-                places.copy_within(inner * words..(inner + 1) * words, set * words);
-            }
-            for place in rest.ones().filter_map(|node| place_of[node]) {
-                places[set * words + place as usize / 64] |= 1 << (place % 64);
-            }
-        }
-        places
-    }
-
     /// Runs the table, showing `visit` the row before each stage.
     fn last_row(&self, order: &[NodeId], mut visit: impl FnMut(&[u64])) -> Vec<u64> {
         let words = order.len().div_ceil(64);
-        let places = self.places(order);
+        let places = self.renumbered(order.iter().copied().zip(0..), words);
         let mut row = vec![u64::MAX; words];
         for stage in &self.stages {
             visit(&row);

@@ -1,11 +1,12 @@
 //! A pipeline as the solver reads it: each candidate set stored once, and no group that cannot be filled.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::{Group, Pipeline};
+use crate::graph::NodeId;
 
 /// A group that has a slot and a candidate.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +31,7 @@ pub struct Slots<'a> {
     pub sets: Vec<&'a FixedBitSet>,
     /// The same sets, each as a step from an earlier one. Barriers spread through the code give thousands of
     /// nested sets, and this keeps the work on them linear.
-    pub steps: Rc<[Step]>,
+    pub steps: Arc<[Step]>,
     pub stages: Vec<Stage>,
 }
 
@@ -60,6 +61,25 @@ impl<'a> Slots<'a> {
     /// The number of slots.
     pub fn len(&self) -> usize {
         self.stages.iter().map(|stage| stage.size as usize).sum()
+    }
+
+    /// Every set in turn as `words` words, with each node at the bit that `numbering` gives it.
+    pub fn renumbered(&self, numbering: impl Iterator<Item = (NodeId, u32)>, words: usize) -> Vec<u64> {
+        let nodes = self.sets.iter().map(|set| set.len()).fold(0, usize::max);
+        let mut bit_of = vec![None; nodes];
+        numbering
+            .filter(|(node, _)| node.index() < nodes)
+            .for_each(|(node, bit)| bit_of[node.index()] = Some(bit));
+        let mut bits = vec![0; self.sets.len() * words];
+        for (set, Step { inner, rest }) in self.steps.iter().enumerate() {
+            if let Some(inner) = inner {
+                bits.copy_within(inner * words..(inner + 1) * words, set * words);
+            }
+            for bit in rest.ones().filter_map(|node| bit_of[node]) {
+                bits[set * words + bit as usize / 64] |= 1 << (bit % 64);
+            }
+        }
+        bits
     }
 
     /// A number for each node, the same only for nodes that belong to the same sets, and how many numbers there are.

@@ -14,9 +14,7 @@ use crate::ilp::Budget;
 /// A larger region keeps its order: the search's memory grows with the square of the size.
 const MOST_NODES: usize = Count::MAX as usize;
 /// The greedy passes take far less, unless a huge region has hundreds of sync ids.
-const GREEDY_WORK: u64 = 500_000_000;
-const BASE_WORK: u64 = 16_000_000;
-const WORK_PER_NODE: u64 = 16_000;
+const GREEDY_WORK: u64 = 300_000_000;
 const MAX_WORK: u64 = 5_000_000_000;
 
 /// How the order that fills a region's groups is searched for.
@@ -97,7 +95,7 @@ pub fn solve(graph: &Graph, pipelines: &[Pipeline], settings: &Settings) -> Solu
     search.greedy(&mut Budget::new(GREEDY_WORK, None));
     let mut bounded_by = Method::Flow;
     if settings.solver == Solver::Exact {
-        let usual = BASE_WORK + WORK_PER_NODE * graph.len() as u64;
+        let usual = usual_work(graph.len() as u64);
         let work = match settings.effort {
             Effort::Default => usual,
             Effort::Max => usual + MAX_WORK,
@@ -132,6 +130,11 @@ pub fn improve(
     search.follow_families(FIRST_BEAM, budget);
     search.wander(budget);
     search.finish().order
+}
+
+/// The default budget. The last term pays for the closures, and counts only in regions of many thousand nodes.
+fn usual_work(nodes: u64) -> u64 {
+    15_000_000 + 14_000 * nodes + 3 * nodes * nodes
 }
 
 /// The pipelines that have a slot to fill.
