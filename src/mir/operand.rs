@@ -114,7 +114,7 @@ impl<'a> BodyReader<'_, 'a> {
         }
         let name = cursor.since(sigil + 1);
         let subregister = cursor.eat(b'.').then(|| self.subregister(cursor)).transpose()?;
-        let class = (cursor.peek_at(1) != b':' && cursor.eat(b':')).then(|| cursor.skip_blanks().word());
+        let class = class_annotation(cursor);
         if class == Some("") {
             return Err(cursor.expected("a register class"));
         }
@@ -160,6 +160,17 @@ impl<'a> BodyReader<'_, 'a> {
         self.layout.mentions.push(Mention { start, sigil, end, operand, id, flags, has_class });
         Operand::Register(RegisterOperand { register, flags })
     }
+}
+
+/// Reads the `:vgpr_32` after a virtual register, if it is there.
+#[inline]
+pub(super) fn class_annotation<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
+    let mut after = *cursor;
+    if !after.skip_blanks().eat(b':') || after.peek() == b':' {
+        return None;
+    }
+    *cursor = after;
+    Some(cursor.skip_blanks().word())
 }
 
 /// Moves past the `(s32)` or `(tied-def 0)` after a register.

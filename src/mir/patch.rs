@@ -6,6 +6,7 @@ use index_vec::IndexVec;
 
 use super::cursor::Cursor;
 use super::layout::{FunctionText, Mention, span};
+use super::operand::class_annotation;
 use crate::ir::{Function, Instruction, Operand, OperandFlags, Origin, Register, RegisterOperand, VirtualId};
 
 /// The flags that depend on where an instruction stands, in the order that LLVM prints them.
@@ -99,9 +100,7 @@ impl<'w> Patcher<'w> {
         let mut cursor = Cursor::over(&written[1..]);
         cursor.word();
         let subregister = cursor.name();
-        if cursor.eat(b':') {
-            cursor.skip_blanks().word();
-        }
+        class_annotation(&mut cursor);
         self.write_name(id, output);
         *output += subregister;
         if with_class {

@@ -123,6 +123,7 @@ fn files_as_people_save_them_read_alike_and_come_back() {
         format!("\u{feff}{SAMPLE}"),
         SAMPLE.replace("  ", "\t"),
         SAMPLE.replace(" = ", "\t=\t").replace("implicit ", "implicit\t").replace(" %", "\t%"),
+        SAMPLE.replace(":vgpr_32", " : vgpr_32"),
         SAMPLE.replace('\n', "  \n"),
         SAMPLE.replace('\n', "\n\n"),
         SAMPLE.replace("\nbody", "\n# why\nbody").replace("\n  bb.3", "\n# why\n  bb.3"),
