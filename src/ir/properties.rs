@@ -77,7 +77,8 @@ impl Instruction {
         match self.opcode {
             None
             | Some(
-                Opcode::INLINEASM_BR
+                Opcode::PHI
+                | Opcode::INLINEASM_BR
                 | Opcode::S_SETREG_B32
                 | Opcode::S_SETREG_IMM32_B32
                 | Opcode::S_SETPRIO

@@ -90,6 +90,13 @@ fn successors_are_listed_or_inferred() {
 }
 
 #[test]
+fn a_phi_stays_first_and_its_blocks_are_no_successors() {
+    let function = only_function(&function_of("bb.0:\nbb.1:\n%1:sreg_32 = PHI undef %1, %bb.0\nS_ENDPGM 0"));
+    assert!(instruction(&function, 1, 0).is_boundary());
+    assert_eq!(successors(&function), [vec![1], vec![]]);
+}
+
+#[test]
 fn places_in_the_text_and_in_the_source() {
     let module = Module::parse(SAMPLE).unwrap();
     let at = |file: &str, line, column| SourceLocation { file: file.into(), line, column };
