@@ -2,6 +2,7 @@
 
 mod apply;
 mod commit;
+mod entry_waits;
 mod flags;
 mod goal;
 pub mod hints;
@@ -44,12 +45,16 @@ pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report 
 }
 
 /// Schedules `function` again after register allocation and before waits and padding are added, to hide the
-/// copies and the hazards that allocation brought. It keeps the slots that the hints still in it find filled.
+/// copies and the hazards that allocation brought. It keeps the slots that the hints still in it find filled,
+/// and adds the waits of [`entry_waits`].
 pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
     let options = Options { ignore_pressure: true, ..options.clone() };
     let outline = Outline::new(function, cpu, &options);
     let (scheduled, report) = in_place(&outline, Attempt::new(&outline, outline.goal.limit, Slots::Keep));
     *function = scheduled;
+    if tune("FLUSH", 1) == 1 {
+        entry_waits::add(function, cpu);
+    }
     report
 }
 

@@ -168,7 +168,8 @@ impl Planner<'_> {
     fn passes(&self, nodes: usize, hot: bool) -> usize {
         let (most, nodes_visited) = match (self.options.solver, self.options.effort, hot) {
             (Solver::Greedy, Effort::Default, _) => return 1,
-            (_, Effort::Default, false) => return 2,
+            (_, Effort::Default, false) => return if self.slots == Slots::Keep { 1 } else { 2 },
+            (_, Effort::Default, true) if self.slots == Slots::Keep => (tune("POST", 10) as usize, 4000),
             (_, Effort::Default, true) => (tune("PASSES", 48) as usize, tune("VISITS", 16_000) as usize),
             (_, Effort::Max, false) => (32, 100_000),
             (_, Effort::Max, true) => (4000, 2_000_000),

@@ -35,10 +35,10 @@ impl Attempt {
         let mut best = Self::new(outline, goal.limit, Slots::Search);
         let Some(mut aim) = goal.waves else { return best };
         let kept_waves = occupancy.reached(outline.before.allocated);
-        let (mut last_need, mut tries) = (best.need, 1);
+        let (mut last_need, mut last_waves, mut tries) = (best.need, best.waves, 1);
         for _ in 1..MOST_ATTEMPTS {
             let is_met = best.waves >= Some(aim);
-            let tighter = (!is_met && tries < ATTEMPTS_FOR_ONE_OCCUPANCY)
+            let tighter = (last_waves < Some(aim) && tries < ATTEMPTS_FOR_ONE_OCCUPANCY)
                 .then(|| tighter_limit(outline, last_need, aim));
             let limit = match tighter.flatten() {
                 Some(limit) => limit,
@@ -51,7 +51,7 @@ impl Attempt {
                 None => break,
             };
             let attempt = Self::new(outline, limit, Slots::Search);
-            (last_need, tries) = (attempt.need, tries + 1);
+            (last_need, last_waves, tries) = (attempt.need, attempt.waves, tries + 1);
             if attempt.beats(&best, kept_waves) {
                 best = attempt;
             }

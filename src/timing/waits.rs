@@ -47,6 +47,9 @@ pub type Waits = SmallVec<[(Counter, usize); 3]>;
 
 /// What a wait instruction waits for; `None` for any other instruction.
 pub fn explicit_waits(instruction: &Instruction) -> Option<Waits> {
+    if let Some(assembly) = &instruction.inline_asm {
+        return inline_waits(&assembly.text);
+    }
     let opcode = instruction.opcode.filter(|opcode| opcode.is(OpcodeFlags::SOPP))?;
     let name = opcode.name().strip_prefix("S_WAIT")?;
     let count = instruction.immediate(0)? as usize;
@@ -63,6 +66,16 @@ pub fn explicit_waits(instruction: &Instruction) -> Option<Waits> {
         "_STORECNT_DSCNT" => smallvec![(Counter::Store, high), (Counter::Lds, low)],
         _ => return None,
     })
+}
+
+/// Authors who place their own gfx9 waits do it in inline assembly.
+fn inline_waits(text: &str) -> Option<Waits> {
+    let count = |(counter, name): (Counter, &str)| {
+        Some((counter, text.split_once(name)?.1.split_once(')')?.0.parse().ok()?))
+    };
+    let waits: Waits =
+        [(Counter::Load, "vmcnt("), (Counter::Lds, "lgkmcnt(")].into_iter().filter_map(count).collect();
+    Some(waits).filter(|waits| !waits.is_empty())
 }
 
 /// The counters that a later pass will drain before a fence or a barrier.
