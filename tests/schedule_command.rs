@@ -42,10 +42,15 @@ fn the_example_gains_slots_and_cycles_and_loses_no_line() {
 
     let report: Value = serde_json::from_slice(&fs::read(report).unwrap()).unwrap();
     let hot = report["regions"].as_array().unwrap().iter().find(|region| region["in_loop"] == true).unwrap();
-    assert_eq!((&report["format"], &hot["function"], &hot["block"]), (&1.into(), &"attention".into(), &1.into()));
+    assert_eq!(
+        (&report["format"], &hot["function"], &hot["block"]),
+        (&1.into(), &"attention".into(), &1.into())
+    );
     assert!(hot["filled"].as_u64() > hot["before"]["filled"].as_u64());
     assert!(hot["cycles"].as_u64() < hot["before"]["cycles"].as_u64());
-    assert!(hot["bound"].as_u64() <= hot["asked"].as_u64() && hot["vgprs"].is_u64() && hot["proved"].is_boolean());
+    assert!(
+        hot["bound"].as_u64() <= hot["asked"].as_u64() && hot["vgprs"].is_u64() && hot["proved"].is_boolean()
+    );
 }
 
 #[test]
@@ -62,7 +67,11 @@ fn bad_input_is_refused_with_its_place_and_cause() {
     let cut = &kernel[..kernel.rfind("S_ENDPGM").unwrap() - 300];
     let cases: [(&[&str], Vec<u8>, String); 7] = [
         (&[], cut.into(), "cut off".into()),
-        (&["--cpu", "gfx950"], kernel.clone().into(), format!("<stdin>:{name_line}: error: `attention` is for gfx942")),
+        (
+            &["--cpu", "gfx950"],
+            kernel.clone().into(),
+            format!("<stdin>:{name_line}: error: `attention` is for gfx942"),
+        ),
         (&["--cpu", "gfx9000"], kernel.clone().into(), "gfx90a".into()),
         (&[], function(&[]).into(), "<stdin>:2: error: `f` has no target-cpu".into()),
         (&[], "define void @f() {\n  ret void\n}\n".into(), "<stdin>:1:1: error: this is LLVM IR".into()),
@@ -117,7 +126,15 @@ fn a_closed_pipe_is_no_error() {
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_wavesched"));
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    assert!(command.args(["schedule", KERNEL]).stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().success());
+    assert!(
+        command
+            .args(["schedule", KERNEL])
+            .stdout(writer.try_clone().unwrap())
+            .stderr(writer)
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 #[test]
@@ -126,18 +143,25 @@ fn ignored_requests_are_warned_of() {
     let cases = [
         (function(&[add, "IGLP_OPT 4"]), "<stdin>:6: warning: IGLP_OPT 4 is not a strategy"),
         (function(&[add, "IGLP_OPT 1"]), "<stdin>:6: warning: IGLP_OPT 1 (single-wave GEMM) does not suit"),
-        (function(&[add, "IGLP_OPT 0", "SCHED_GROUP_BARRIER 2, 1, 0"]), "<stdin>:6: warning: IGLP_OPT 0 is overridden"),
+        (
+            function(&[add, "IGLP_OPT 0", "SCHED_GROUP_BARRIER 2, 1, 0"]),
+            "<stdin>:6: warning: IGLP_OPT 0 is overridden",
+        ),
         (function(&[add, "V_FROB", "V_FROB"]), "<stdin>:6: warning: unknown opcode V_FROB"),
         (function(&["$sgpr0 = S_MOV_B32 0", "S_WAITCNT 0"]), "<stdin>:6: warning: `f` already has its waits"),
     ];
     for (input, warning) in cases {
         let (output, message) = run(&["--cpu", "gfx942"], input.clone(), 0);
-        assert!(output == input && message.contains(warning) && message.matches("warning").count() == 1, "{message}");
+        assert!(
+            output == input && message.contains(warning) && message.matches("warning").count() == 1,
+            "{message}"
+        );
     }
 }
 
 #[test]
 fn a_group_of_two_billion_slots_costs_nothing_special() {
-    let input = function(&["%0:vgpr_32 = V_MOV_B32_e32 0, implicit $exec", "SCHED_GROUP_BARRIER 2, 2147483648, 0"]);
+    let input =
+        function(&["%0:vgpr_32 = V_MOV_B32_e32 0, implicit $exec", "SCHED_GROUP_BARRIER 2, 2147483648, 0"]);
     assert!(run(&["--cpu", "gfx942"], input, 0).1.contains("1 of 2147483648 filled; proved"));
 }

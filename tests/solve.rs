@@ -1,7 +1,9 @@
 //! `solve` through the public interface, against brute force.
 
 use fastrand::Rng;
-use wavesched::{AddressSpace, MemoryAccess, Options, Region, RegionBuilder, Solver, class, solve, solve_with};
+use wavesched::{
+    AddressSpace, MemoryAccess, Options, Region, RegionBuilder, Solver, class, solve, solve_with,
+};
 
 const OPCODES: [(&str, u32); 4] = [
     ("V_ADD_U32_e32", class::ALU | class::VALU),
@@ -27,7 +29,9 @@ impl Case {
         for number in 0..count {
             let ((opcode, class), result) = (OPCODES[rng.usize(..OPCODES.len())], code.vgpr(1));
             let reads: Vec<usize> = (0..number).filter(|_| rng.u8(..4) == 0).collect();
-            let instruction = reads.iter().fold(code.instruction(opcode).writes(result), |one, &read| one.reads(results[read]));
+            let instruction = reads
+                .iter()
+                .fold(code.instruction(opcode).writes(result), |one, &read| one.reads(results[read]));
             if class & class::DS != 0 {
                 instruction.accesses(MemoryAccess::load(AddressSpace::LDS, 4));
             }
@@ -36,7 +40,9 @@ impl Case {
             classes.push(class);
             inputs.push(reads);
             for _ in 0..if number + 1 == count { rng.usize(1..7) } else { usize::from(rng.u8(..6) == 0) } {
-                let mask = [class::VALU, class::TRANS, class::MFMA, class::DS, class::ALU, class::DS | class::MFMA][rng.usize(..6)];
+                let mask =
+                    [class::VALU, class::TRANS, class::MFMA, class::DS, class::ALU, class::DS | class::MFMA]
+                        [rng.usize(..6)];
                 let (size, pipeline) = (rng.u32(1..3), usize::from(rng.u8(..3) == 0));
                 code.group(mask, size, pipeline as i64);
                 slots[pipeline].extend((0..size).map(|_| (mask, number + 1)));
@@ -52,7 +58,8 @@ impl Case {
                 let before = best.clone();
                 for (index, &(mask, above)) in slots.iter().enumerate() {
                     let fits = number < above && self.classes[number] & mask != 0;
-                    best[index + 1] = before[index + 1].max(best[index]).max(before[index] + usize::from(fits));
+                    best[index + 1] =
+                        before[index + 1].max(best[index]).max(before[index] + usize::from(fits));
                 }
             }
             (slots.len() - best[slots.len()]) as u64
@@ -66,7 +73,9 @@ impl Case {
 
     fn least_cost(&self, order: &[usize]) -> u64 {
         let next = (0..self.classes.len()).filter(|&number| self.can_follow(order, number));
-        next.map(|number| self.least_cost(&[order, &[number]].concat())).min().unwrap_or_else(|| self.cost(order))
+        next.map(|number| self.least_cost(&[order, &[number]].concat()))
+            .min()
+            .unwrap_or_else(|| self.cost(order))
     }
 }
 
@@ -82,7 +91,10 @@ fn exact_equals_brute_force_and_greedy_is_never_better() {
         for schedule in [exact, greedy] {
             let order = &schedule.order;
             assert_eq!(order.len(), case.classes.len());
-            assert!((0..order.len()).all(|place| case.can_follow(&order[..place], order[place])), "seed {seed}");
+            assert!(
+                (0..order.len()).all(|place| case.can_follow(&order[..place], order[place])),
+                "seed {seed}"
+            );
             assert_eq!((schedule.cost, schedule.slots.len()), (case.cost(order), schedule.filled as usize));
         }
     }
@@ -95,10 +107,19 @@ fn the_register_limit_costs_some_slots_and_not_the_whole_pipeline() {
     let (address, sum) = (code.vgpr(1), code.vgpr(1));
     for _ in 0..40 {
         let loaded = code.vgpr(4);
-        code.instruction("DS_READ_B128_gfx9").writes(loaded).reads(address).accesses(MemoryAccess::load(AddressSpace::LDS, 16));
+        code.instruction("DS_READ_B128_gfx9")
+            .writes(loaded)
+            .reads(address)
+            .accesses(MemoryAccess::load(AddressSpace::LDS, 16));
         code.instruction("V_ADD_U32_e32").writes(sum).reads(sum).reads(loaded);
     }
-    let region = code.group(class::DS_READ, 40, 0).group(class::VALU, 40, 0).live_out(sum).waves(8, 8).build().unwrap();
+    let region = code
+        .group(class::DS_READ, 40, 0)
+        .group(class::VALU, 40, 0)
+        .live_out(sum)
+        .waves(8, 8)
+        .build()
+        .unwrap();
     let cpu = "gfx942".parse().unwrap();
     assert_eq!(solve_with(&region, cpu, &Options { ignore_pressure: true, ..Options::default() }).filled, 80);
 
@@ -117,7 +138,10 @@ fn a_load_is_hoisted_over_independent_work_without_hints() {
     for _ in 0..20 {
         code.instruction("V_ADD_U32_e32").writes(other).reads(other).reads(other);
     }
-    code.instruction("DS_READ_B32_gfx9").writes(loaded).reads(address).accesses(MemoryAccess::load(AddressSpace::LDS, 4));
+    code.instruction("DS_READ_B32_gfx9")
+        .writes(loaded)
+        .reads(address)
+        .accesses(MemoryAccess::load(AddressSpace::LDS, 4));
     code.instruction("V_ADD_U32_e32").writes(other).reads(other).reads(loaded);
     let report = solve(&code.live_out(other).build().unwrap(), "gfx942".parse().unwrap()).report.unwrap();
     // 22 instructions and one wait. The input also sits out 11 slots of the read's latency.
@@ -133,7 +157,10 @@ fn the_builder_names_its_users_mistakes() {
     };
     assert_eq!(cause(|code| _ = code.instruction("V_FROB")), "unknown opcode V_FROB");
     assert_eq!(cause(|code| _ = code.vgpr(33)), "a register has 1 to 32 words, not 33");
-    assert_eq!(cause(|code| _ = code.barrier(0)), "this SCHED_BARRIER ends a region: build each side on its own");
+    assert_eq!(
+        cause(|code| _ = code.barrier(0)),
+        "this SCHED_BARRIER ends a region: build each side on its own"
+    );
     let beyond = |code: &mut RegionBuilder| {
         let pair = code.vgpr(2);
         code.live_out(pair.words(1..3));

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::flags;
 use super::regions::Region;
 use crate::graph::NodeId;
-use crate::ir::{Function, Instruction, Operand, Register, VirtualId};
+use crate::ir::{Function, Instruction, Operand, OperandFlags, RegisterOperand, VirtualId};
 
 /// A copy of `function` with each region in its order.
 pub fn reordered<'a>(
@@ -57,10 +57,10 @@ fn place_debug_values(region: &mut [Instruction], places: &mut [usize]) {
     if !region.iter().any(Instruction::is_debug) {
         return;
     }
-    let mut writes: FxHashMap<Option<VirtualId>, Vec<(usize, Register)>> = FxHashMap::default();
+    let mut writes: FxHashMap<Option<VirtualId>, Vec<(usize, RegisterOperand)>> = FxHashMap::default();
     for (index, instruction) in region.iter().enumerate() {
         for operand in instruction.all_registers().filter(|operand| operand.is_def()) {
-            writes.entry(operand.register.virtual_id()).or_default().push((index, operand.register));
+            writes.entry(operand.register.virtual_id()).or_default().push((index, operand));
         }
     }
     let mut previous = 0;
@@ -71,14 +71,20 @@ fn place_debug_values(region: &mut [Instruction], places: &mut [usize]) {
         }
         let (mut written, mut overwritten) = (None, usize::MAX);
         for named in instruction.registers().map(|operand| operand.register) {
-            let others = writes.get(&named.virtual_id()).into_iter().flatten();
-            for &(writer, _) in others.filter(|(_, register)| register.overlaps(named)) {
+            let (mut own_write, others) =
+                (None, writes.get(&named.virtual_id()).map_or(&[][..], Vec::as_slice));
+            for &(writer, _) in others.iter().filter(|(_, write)| write.register.overlaps(named)) {
                 if writer < index {
-                    written = written.max(Some(places[writer]));
+                    own_write = own_write.max(Some(places[writer]));
                 } else {
                     overwritten = overwritten.min(places[writer]);
                 }
             }
+            // A write of other lanes ends these too, if it is `undef`.
+            let wipes = others.iter().filter(|(_, write)| write.flags.contains(OperandFlags::UNDEF));
+            let wipes = wipes.map(|&(writer, _)| places[writer]).filter(|&place| Some(place) > own_write);
+            overwritten = wipes.fold(overwritten, usize::min);
+            written = written.max(own_write);
         }
         places[index] = written.unwrap_or(previous.min(overwritten - 1));
         if places[index] >= overwritten {

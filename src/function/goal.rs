@@ -41,7 +41,12 @@ impl Goal {
         let peak = peak(regions, lean.iter(), at_boundaries);
         let waves = occupancy.waves(peak).map(|waves| waves.min(wanted));
         let limit = occupancy.limit(waves.unwrap_or(occupancy.least), peak.agprs(), Margin::Live);
-        let next_waves = waves.map_or(Some(occupancy.least), |waves| (waves < wanted).then_some(waves + 1));
+        let spills_scalars = peak.sgprs() > limit.sgprs();
+        let next_waves = match waves {
+            Some(waves) if waves < wanted => Some(waves + 1),
+            Some(waves) => spills_scalars.then_some(waves),
+            None => Some(occupancy.least),
+        };
         let next_limit = next_waves.map(|waves| occupancy.limit(waves, peak.agprs(), Margin::Allocated));
         Self { waves, peak, limit, next_limit, lean }
     }
@@ -64,9 +69,13 @@ impl Goal {
 
     /// Whether it has more waves than `other`, or spills less.
     pub fn beats(&self, other: &Self) -> bool {
-        let spills_less =
-            || (self.peak - other.limit).vectors_over() < (other.peak - other.limit).vectors_over();
-        self.waves > other.waves || other.waves.is_none() && spills_less()
+        self.waves > other.waves || self.spills_less_than(other)
+    }
+
+    pub fn spills_less_than(&self, other: &Self) -> bool {
+        let (own, theirs) = (self.peak - other.limit, other.peak - other.limit);
+        let vectors = other.waves.is_none() && own.vectors_over() < theirs.vectors_over();
+        self.waves >= other.waves && (vectors || own.sgprs() == 0 && theirs.sgprs() > 0)
     }
 }
 

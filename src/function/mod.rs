@@ -73,7 +73,7 @@ fn with_moves(unmoved: &Outline) -> Option<(Function, Report)> {
     let (moved, count) = relocate::propose(unmoved)?;
     let outline = Outline::new(&moved, unmoved.cpu, unmoved.options);
     let attempt = outline.goal.beats(&unmoved.goal).then(|| Attempt::best(&outline))?;
-    if unmoved.goal.waves.is_some() && attempt.waves <= unmoved.goal.waves {
+    if attempt.waves <= unmoved.goal.waves && !outline.goal.spills_less_than(&unmoved.goal) {
         return None;
     }
     let (scheduled, mut report) = finish(unmoved.function, &outline, attempt)?;

@@ -8,7 +8,7 @@ use crate::pressure::Pressure;
 const DEFAULT_WORK_GROUP_SIZE: (u32, u32) = (1, 1024);
 
 /// How much of a register budget is kept in hand.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Margin {
     None,
     /// For a trial allocation, which knows nothing of copy hints and memory clauses.
@@ -78,8 +78,10 @@ impl Occupancy {
             let vgprs = budget.vgprs.min(self.ceiling.vgprs);
             (vgprs + agprs, vgprs)
         };
+        // Scalar registers get no trial allocation.
+        let sgprs = if margin == Margin::None { budget.sgprs } else { Margin::Live.take_from(budget.sgprs) };
         let vgprs_left = margin.take_from(vgprs);
-        Pressure::registers(vector - (vgprs - vgprs_left), vgprs_left, agprs, margin.take_from(budget.sgprs))
+        Pressure::registers(vector - (vgprs - vgprs_left), vgprs_left, agprs, sgprs)
     }
 
     /// The most waves that `registers` can be relied on to allow; `None` if they spill.

@@ -9,7 +9,9 @@ pub use solve::{Schedule, Slot, solve, solve_with};
 use crate::Error;
 use crate::function::regions::{spans, takes_part};
 use crate::function::traces::traces;
-use crate::ir::{Block, BlockId, Function, Instruction, Operand, OperandFlags, Register, RegisterOperand};
+use crate::ir::{
+    Block, BlockId, Function, Instruction, Operand, OperandFlags, Origin, Register, RegisterOperand,
+};
 use crate::mir::Module;
 use crate::pressure::Liveness;
 
@@ -115,7 +117,9 @@ fn enclose(
 ) -> index_vec::IndexVec<BlockId, Block> {
     let successors = (usize::from(!repeats)..2).map(BlockId::new).collect();
     let read = |register| Operand::Register(RegisterOperand { register, flags: OperandFlags::IMPLICIT });
-    let reader = Instruction { operands: outliving.map(read).collect(), ..Instruction::default() };
+    let last = instructions.iter().flat_map(Instruction::members).filter_map(|one| one.origin).max();
+    let origin = Some(last.map_or(Origin::new(0), |last| last + 1));
+    let reader = Instruction { operands: outliving.map(read).collect(), origin, ..Instruction::default() };
     let exit = Block { instructions: vec![reader], ..Block::default() };
     index_vec::index_vec![Block { number, instructions, successors }, exit]
 }

@@ -3,12 +3,12 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::in_flight::InFlight;
 use super::parameters::Parameters;
 use super::step::{Kind, Step};
-use super::waits::{Counter, drained_by, explicit_waits};
 use crate::hazard::{Gap, Profile, Rules};
 use crate::ir::{Instruction, Operand, Register, VirtualId};
-use crate::isa::{Bank, Cpu, Lanes, Opcode, OpcodeFlags, OperandName};
+use crate::isa::{Bank, Cpu, Lanes, OperandName, PhysicalRegister};
 
 /// An earlier step that can hold a step back. A `from` at or after the step itself is of the trip before.
 #[derive(Clone, Copy, Debug)]
@@ -78,9 +78,7 @@ pub struct Finder<'a> {
     writers: LastTouch,
     /// Matrix instructions and stores, which go on reading their operands after they issue.
     slow_readers: LastTouch,
-    in_flight: [Vec<u32>; Counter::COUNT],
-    /// The last direct-to-LDS load that no fence has waited for.
-    last_dma: Option<u32>,
+    in_flight: InFlight<'a>,
 }
 
 impl<'a> Finder<'a> {
@@ -92,18 +90,9 @@ impl<'a> Finder<'a> {
     ) -> Self {
         let rules = Rules::new(cpu);
         let profiles = instructions.iter().map(|instruction| rules.profile(instruction)).collect();
-        let (writers, slow_readers, in_flight) = Default::default();
-        Self {
-            instructions,
-            steps,
-            parameters,
-            rules,
-            profiles,
-            writers,
-            slow_readers,
-            in_flight,
-            last_dma: None,
-        }
+        let (writers, slow_readers) = Default::default();
+        let in_flight = InFlight::new(steps.len(), parameters);
+        Self { instructions, steps, parameters, rules, profiles, writers, slow_readers, in_flight }
     }
 
     /// Appends the inputs of the next instruction.
@@ -122,15 +111,7 @@ impl<'a> Finder<'a> {
                 self.slow_readers.visit(operand.register, |from| sources.push((from, false)));
             }
         }
-        for (counter, allowed) in self.waits_of(instruction) {
-            let in_flight = &self.in_flight[counter as usize];
-            sources.extend(
-                in_flight[..in_flight.len().saturating_sub(allowed)].iter().map(|&from| (from, true)),
-            );
-        }
-        if instruction.opcode == Some(Opcode::ATOMIC_FENCE) {
-            sources.extend(self.last_dma.map(|from| (from, true)));
-        }
+        sources.extend(self.in_flight.awaited_by(instruction).map(|from| (from, true)));
         sources.sort_unstable_by_key(|&(from, completed)| (from, !completed));
         sources.dedup_by_key(|source| source.0);
         let mut read_early: SmallVec<[u32; 4]> = SmallVec::new();
@@ -152,33 +133,22 @@ impl<'a> Finder<'a> {
         if self.parameters.as_llvm_mca { Gap::default() } else { self.rules.between(side(from), side(to)) }
     }
 
-    fn waits_of(&self, instruction: &Instruction) -> impl Iterator<Item = (Counter, usize)> + use<'a> {
-        let drained = drained_by(instruction, self.parameters).iter().map(|&counter| (counter, 0));
-        explicit_waits(instruction).into_iter().flatten().chain(drained)
-    }
-
     /// Moves past an instruction.
     pub fn pass(&mut self, index: usize) {
         let (instruction, step, own) = (self.instructions[index], &self.steps[index], index as u32);
-        for (counter, allowed) in self.waits_of(instruction) {
-            let in_flight = &mut self.in_flight[counter as usize];
-            in_flight.drain(..in_flight.len().saturating_sub(allowed));
-        }
-        if let Some(counter) = step.counter {
-            self.in_flight[counter as usize].push(own);
-        }
-        if instruction.opcode == Some(Opcode::ATOMIC_FENCE) {
-            self.last_dma = None;
-        } else if step.counter == Some(Counter::Load) && instruction.is(OpcodeFlags::LDS_DMA) {
-            self.last_dma = Some(own);
-        }
+        self.in_flight.pass(instruction, step);
         let reads_slowly = step.kind == Kind::Matrix || step.kind == Kind::Memory && instruction.may_store();
         for operand in instruction.all_registers() {
-            if operand.is_def() {
+            if operand.is_def() && !is_counter(operand.register) {
                 self.writers.set(operand.register, own);
             } else if reads_slowly && operand.register.bank() != Bank::Special {
                 self.slow_readers.set(operand.register, own);
             }
         }
     }
+}
+
+/// LLVM chains the users of these counters through a make-believe register, which carries no result.
+fn is_counter(register: Register) -> bool {
+    [PhysicalRegister::ASYNCCNT, PhysicalRegister::TENSORCNT].map(Register::Physical).contains(&register)
 }

@@ -5,11 +5,14 @@
 //! foreseen; those already in the code count as they stand.
 
 mod bound;
+mod in_flight;
 mod inputs;
 mod machine;
 mod parameters;
 mod program;
 mod step;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod waits;
 

@@ -50,6 +50,9 @@ pub fn explicit_waits(instruction: &Instruction) -> Option<Waits> {
     if let Some(assembly) = &instruction.inline_asm {
         return inline_waits(&assembly.text);
     }
+    if instruction.opcode == Some(Opcode::WAIT_ASYNCMARK) {
+        return Some(Waits::new());
+    }
     let opcode = instruction.opcode.filter(|opcode| opcode.is(OpcodeFlags::SOPP))?;
     let name = opcode.name().strip_prefix("S_WAIT")?;
     let count = instruction.immediate(0)? as usize;

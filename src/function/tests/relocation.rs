@@ -8,13 +8,13 @@ const LOAD: &str =
     "%1:vreg_128_align2 = DS_READ_B128_gfx9 %0, 0, 0, implicit $exec :: (load (s128), addrspace 3)";
 const CONSTANT: &str = "%1:vreg_64_align2 = V_MOV_B64_PSEUDO 5, implicit $exec";
 
-/// On gfx1200, `definition` is held across a block that needs 93 registers without it. 96 allow 16 waves.
+/// On gfx1200, `definition` is held across a block that needs 94 registers without it. 96 allow 16 waves.
 fn crowded(definition: &str, between: &str, exit: &str) -> String {
-    let wide = ["vreg_1024", "vreg_1024", "vreg_512", "vreg_384"];
+    let wide = ["vreg_1024", "vreg_1024", "vreg_512", "vreg_384", "vgpr_32"];
     let classes = (2..).zip(wide).map(|(number, class)| format!("%{number}:{class} = IMPLICIT_DEF\n"));
     mir(&format!(
         "bb.0:\n%0:vgpr_32 = COPY $vgpr0\n{definition}\nbb.1:\n{between}\n{}
-        KILL %2, %3, %4, %5\nbb.2:\n{exit}\nS_ENDPGM 0, implicit %0, implicit %1",
+        KILL %2, %3, %4, %5, %6\nbb.2:\n{exit}\nS_ENDPGM 0, implicit %0, implicit %1",
         classes.collect::<String>()
     ))
 }
@@ -66,10 +66,8 @@ fn a_value_that_its_own_block_reads_is_copied() {
 
 #[test]
 fn moves_that_gain_nothing_are_rolled_back() {
-    // The result is as crowded where it is sunk to, which the estimate does not see.
-    let exit = "%6:vreg_1024 = IMPLICIT_DEF\n%7:vreg_1024 = IMPLICIT_DEF\n%8:vreg_512 = IMPLICIT_DEF
-        %9:vreg_384 = IMPLICIT_DEF\nSCHED_BARRIER 0\nKILL %6, %7, %8, %9, %1";
-    let text = crowded(LOAD, "", exit);
+    // The crowded block reads the value at its peak, which the estimate does not see.
+    let text = crowded(CONSTANT, "", "").replace("KILL %2", "KILL %1, %2");
     let (function, cpu) = (parsed(&text), "gfx1200".parse().unwrap());
     assert!(relocate::propose(&Outline::new(&function, cpu, &Options::default())).is_some());
     assert_eq!(scheduled(&text, false).text, scheduled(&text, true).text);
