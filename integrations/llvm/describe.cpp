@@ -9,6 +9,7 @@
 #include "llvm/CodeGen/PseudoSourceValue.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/Support/CommandLine.h"
 
@@ -60,6 +61,14 @@ WsAccess describe(const MachineMemOperand &MMO, const MachineFrameInfo &Frame) {
   const PseudoSourceValue *Source = MMO.getPseudoValue();
   return {Size.hasValue() ? Size.getValue().getKnownMinValue() : 0, MMO.getAddrSpace(), Flags,
           Source && Source->isConstant(&Frame)};
+}
+
+/// Hints usually come from a small helper, whose own line says little.
+std::string callers(const DILocation *Place) {
+  std::string Text;
+  for (const char *Lead = "; inlined at "; Place && (Place = Place->getInlinedAt()); Lead = ", ")
+    Text += (Lead + Place->getFilename() + ":" + Twine(Place->getLine())).str();
+  return Text;
 }
 
 /// One call of the library, and everything that it is lent.
@@ -168,9 +177,8 @@ private:
     const MachineBasicBlock *MBB = MI ? MI->getParent() : &MF.front();
     DiagnosticLocation Place = MI && MI->getDebugLoc() ? DiagnosticLocation(MI->getDebugLoc())
                                                        : DiagnosticLocation(F.getSubprogram());
-    auto Remark = [&](auto Empty) {
-      MachineOptimizationRemarkEmitter(MF, nullptr).emit(Empty << borrow(Message));
-    };
+    std::string Text = borrow(Message).str() + (MI ? callers(MI->getDebugLoc()) : "");
+    auto Remark = [&](auto Empty) { MachineOptimizationRemarkEmitter(MF, nullptr).emit(Empty << Text); };
     switch (Kind) {
     case WS_FILLED:
       return Remark(MachineOptimizationRemark(RemarkPass, "Filled", Place, MBB));
@@ -179,8 +187,7 @@ private:
     case WS_ANALYSIS:
       return Remark(MachineOptimizationRemarkAnalysis(RemarkPass, "Summary", Place, MBB));
     case WS_WARNING:
-      return F.getContext().diagnose(
-          DiagnosticInfoOptimizationFailure(F, Place, "wavesched: " + borrow(Message)));
+      return F.getContext().diagnose(DiagnosticInfoOptimizationFailure(F, Place, "wavesched: " + Text));
     }
   }
 

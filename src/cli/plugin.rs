@@ -69,12 +69,19 @@ struct Flags {
     /// The program that takes the flags
     #[arg(long = "for", value_enum, default_value_t)]
     tool: Tool,
+    /// More of LLVM's options to pass on, such as -wavesched-effort=max
+    #[arg(last = true, value_name = "OPTION")]
+    options: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Tool {
+    /// A compile with clang
     #[default]
     Clang,
+    /// A clang command whose device linker generates the code: -fgpu-rdc, --offload-new-driver
+    Link,
+    /// llc
     Llc,
 }
 
@@ -91,18 +98,21 @@ impl Flags {
         let missing =
             |error| Failure::about(&self.plugin, format!("{error}; `wavesched plugin build` makes it"));
         let plugin = fs::canonicalize(&self.plugin).map_err(missing)?;
-        let (load, select) = match self.tool {
-            // A plain -mllvm also goes to the device linker, which has no plugin and would reject it.
-            Tool::Clang => ("-fplugin", "-Xclang=-mllvm -Xclang=-misched=wavesched"),
-            Tool::Llc => ("-load", "-misched=wavesched"),
+        // clang gives a plain -mllvm to its linker and assembler too, which lack the plugin and reject it.
+        let (load, pass_on) = match self.tool {
+            Tool::Clang => ("-fplugin=", "-Xclang=-mllvm -Xclang="),
+            Tool::Link => ("-Xoffload-linker -plugin-opt=-load=", "-Xoffload-linker -plugin-opt="),
+            Tool::Llc => ("-load=", ""),
         };
-        files::write(None, format!("{load}={} {select}\n", quoted(&plugin.to_string_lossy())).as_bytes())
+        let options = std::iter::once("-misched=wavesched").chain(self.options.iter().map(String::as_str));
+        let options: String = options.map(|option| format!(" {pass_on}{}", quoted(option))).collect();
+        files::write(None, format!("{load}{}{options}\n", quoted(&plugin.to_string_lossy())).as_bytes())
     }
 }
 
 /// As a POSIX shell, make and CMake read it back.
 fn quoted(word: &str) -> String {
-    match word.chars().all(|letter| letter.is_alphanumeric() || "/._-+@:,".contains(letter)) {
+    match word.chars().all(|letter| letter.is_alphanumeric() || "/._-+@:,=".contains(letter)) {
         true => word.to_owned(),
         false => format!("'{}'", word.replace('\'', r"'\''")),
     }

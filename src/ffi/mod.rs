@@ -7,6 +7,8 @@ mod aliases;
 mod changes;
 mod messages;
 mod read;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use std::ffi::c_void;
@@ -56,13 +58,13 @@ impl Session {
         let may_alias = |earlier, later| (compiler.may_alias)(compiler.context, earlier, later);
         function.memory_orders = Some(aliases::memory_orders(&function, may_alias));
         if raw.is_allocated {
-            let mut warnings = function::reschedule(&mut function, cpu, &self.options).warnings;
+            let mut warnings = on_pool(|| function::reschedule(&mut function, cpu, &self.options)).warnings;
             let told = |message: &str| self.report().warnings.iter().any(|told| told.message == message);
             warnings.retain(|warning| !told(&warning.message));
             messages::tell_warnings(compiler, &warnings);
             return Changes::between(raw, &function);
         }
-        let mut report = function::schedule(&mut function, cpu, &self.options);
+        let mut report = on_pool(|| function::schedule(&mut function, cpu, &self.options));
         let changes = Changes::between(raw, &function)?;
         report.warnings.extend(unknown_opcodes);
         messages::tell_report(compiler, &report, &function);
@@ -73,6 +75,11 @@ impl Session {
     fn report(&self) -> MutexGuard<'_, Report> {
         self.report.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// From outside the pool, each parallel step would put the compiler's thread to sleep and wake it again.
+fn on_pool(work: impl FnOnce() -> Report + Send) -> Report {
+    rayon::scope(|_| work())
 }
 
 fn without_panic<T>(work: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {

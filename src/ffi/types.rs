@@ -16,6 +16,9 @@ pub struct List<'a, T> {
 }
 
 impl<'a, T> List<'a, T> {
+    #[cfg(test)]
+    pub const NULL: Self = Self { data: std::ptr::null(), size: 0, lent: PhantomData };
+
     pub fn new(items: &'a [T]) -> Self {
         Self { data: items.as_ptr(), size: items.len(), lent: PhantomData }
     }
