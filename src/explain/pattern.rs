@@ -37,12 +37,8 @@ pub struct Call {
 }
 
 impl Call {
-    pub(super) fn of(barrier: &Barrier) -> Self {
+    pub fn of(barrier: &Barrier) -> Self {
         Self { mask: barrier.mask, size: barrier.size, sync_id: barrier.sync_id }
-    }
-
-    pub(super) fn below(self, above: usize) -> Barrier {
-        Barrier { above, mask: self.mask, size: self.size, sync_id: self.sync_id }
     }
 }
 

@@ -2,8 +2,12 @@
 
 use super::pattern::{self, Call, Piece};
 use crate::graph::NodeId;
-use crate::pipeline::{self, Barrier, Pipeline};
-use crate::report::supply::{self, COUNTED, Leftovers, Tally};
+use crate::isa::class::{ALU, SALU, TRANS, VALU};
+use crate::pipeline::{self, Pipeline};
+use crate::report::supply::{self, COUNTED, Tally};
+
+/// The mask bits that take instructions which nobody counts.
+const ARITHMETIC: u32 = ALU | SALU | TRANS | VALU;
 
 /// The author's pattern, stretched or shrunk to the instructions that there are. Dependences are not considered.
 pub fn rescaled(calls: &[Call], classes: &[u32]) -> Vec<Call> {
@@ -25,7 +29,7 @@ pub fn rescaled(calls: &[Call], classes: &[u32]) -> Vec<Call> {
         let own = slots(&pattern::unfold(body)).into_iter();
         let own = own.filter(|&(mask, slots)| slots > 0 && slots * *repeats as u64 == asked[&mask]);
         let needed = own
-            .filter(|(mask, _)| mask & COUNTED_MASKS != 0)
+            .filter(|(mask, _)| mask & ARITHMETIC == 0)
             .map(|(mask, slots)| stale.get(&mask).map_or(*repeats, |count| count.div_ceil(slots) as usize));
         *repeats = needed.filter(|&repeats| repeats > 0).min().unwrap_or(*repeats);
     }
@@ -34,12 +38,6 @@ pub fn rescaled(calls: &[Call], classes: &[u32]) -> Vec<Call> {
     calls.retain(|call| call.size > 0);
     calls
 }
-
-/// The masks that ask for matrix or memory instructions alone.
-const COUNTED_MASKS: u32 = {
-    use crate::isa::class::{ALL, ALU, SALU, TRANS, VALU};
-    ALL & !(ALU | SALU | TRANS | VALU)
-};
 
 /// An instruction may serve several pipelines, so together they may ask for more than there is.
 fn spans_pipelines(calls: &[Call], mask: u32, count: u64) -> bool {
@@ -73,86 +71,64 @@ fn share_out(calls: &mut [Call], mask: u32, count: u64) {
     }
 }
 
-/// One group, with the place in the order at which it starts.
-struct Placed {
-    call: Call,
-    first: usize,
-    last: usize,
+/// A filled slot. Neighbours of one pipeline with the same mask and tag make a group.
+#[derive(Clone, Copy)]
+struct Slot {
+    sync_id: i64,
+    place: usize,
+    mask: u32,
+    tag: Option<u32>,
 }
 
 /// The groups cut to what `order` fills, and widened for what would then be left over. `order` fills them all.
 pub fn trimmed(pipelines: &[Pipeline], classes: &[u32], order: &[NodeId]) -> Vec<Call> {
-    let (mut placed, mut taken) = (Vec::<Placed>::new(), vec![false; order.len()]);
+    let (mut filled, mut taken) = (Vec::new(), vec![false; order.len()]);
     for pipeline in pipelines {
-        let (groups, mut current) = (pipeline::assign(pipeline, order), None);
+        let groups = pipeline::assign(pipeline, order);
         for (place, node) in order.iter().enumerate() {
             let Some(group) = groups[node.index()] else { continue };
-            if current.replace(group) != Some(group) {
-                let call =
-                    Call { mask: pipeline.groups[group as usize].mask, size: 0, sync_id: pipeline.sync_id };
-                placed.push(Placed { call, first: place, last: place });
-            }
-            let own = placed.last_mut().expect("one was just added");
-            (own.call.size, own.last, taken[place]) = (own.call.size + 1, place, true);
+            let mask = pipeline.groups[group as usize].mask;
+            filled.push(Slot { sync_id: pipeline.sync_id, place, mask, tag: Some(group) });
+            taken[place] = true;
         }
     }
-    let mut left = leftovers(&placed, classes);
+    let mut slots = supply::tally(filled.iter().map(|slot| (slot.mask, 1)));
+    let is_requested = |own: u32| own & COUNTED != 0 && slots.keys().any(|mask| mask & own != 0);
+    let requested = supply::tally(classes.iter().filter(|&&own| is_requested(own)).map(|&own| (own, 1)));
+    // Widening a group that is already there keeps the pattern's shape, so that comes first.
     for may_add_group in [false, true] {
+        let mut surplus = supply::deficits(&requested, &slots);
         for (place, node) in order.iter().enumerate() {
             let own = classes[node.index()];
-            if left > 0 && !taken[place] && own & COUNTED != 0 {
-                taken[place] = absorb(&mut placed, place, own, may_add_group, |placed| {
-                    let now = leftovers(placed, classes);
-                    let helps = now < left;
-                    left = left.min(now);
-                    helps
-                });
+            if taken[place] || surplus.iter().all(|surplus| !surplus.kinds.contains(&own)) {
+                continue;
             }
+            let Some(slot) = slot_at(&filled, place, own, may_add_group) else { continue };
+            filled.insert(index_of(&filled, slot.sync_id, place), slot);
+            taken[place] = true;
+            *slots.entry(slot.mask).or_default() += 1;
+            surplus = supply::deficits(&requested, &slots);
         }
     }
-    placed.into_iter().map(|own| own.call).collect()
+    let groups =
+        filled.chunk_by(|one, next| (one.sync_id, one.mask, one.tag) == (next.sync_id, next.mask, next.tag));
+    groups.map(|own| Call { mask: own[0].mask, size: own.len() as u32, sync_id: own[0].sync_id }).collect()
 }
 
-fn leftovers(placed: &[Placed], classes: &[u32]) -> u32 {
-    let barriers: Vec<Barrier> = placed.iter().map(|own| own.call.below(classes.len())).collect();
-    Leftovers::new(classes, &barriers).count()
+fn index_of(filled: &[Slot], sync_id: i64, place: usize) -> usize {
+    filled.partition_point(|slot| (slot.sync_id, slot.place) < (sync_id, place))
 }
 
-/// Gives the instruction at `place` a slot where it stands, and keeps that if it `helps`.
-fn absorb(
-    placed: &mut Vec<Placed>,
-    place: usize,
-    classes: u32,
-    may_add_group: bool,
-    mut helps: impl FnMut(&[Placed]) -> bool,
-) -> bool {
-    let in_pipeline = |index: usize, id: i64| placed.get(index).filter(|other| other.call.sync_id == id);
-    let answers = |own: &Placed| own.call.mask & classes != 0;
-    let is_beside = |index: usize| {
-        let id = placed[index].call.sync_id;
-        in_pipeline(index.wrapping_sub(1), id).is_none_or(|earlier| earlier.last < place)
-            && in_pipeline(index + 1, id).is_none_or(|later| place < later.first)
-    };
-    if let Some(index) = (0..placed.len()).find(|&index| answers(&placed[index]) && is_beside(index)) {
-        placed[index].call.size += 1;
-        let (kept, own) = (helps(placed), &mut placed[index]);
-        match kept {
-            true => (own.first, own.last) = (own.first.min(place), own.last.max(place)),
-            false => own.call.size -= 1,
-        }
-        return kept;
-    }
-    let Some(like) = placed.iter().find(|own| may_add_group && answers(own)).map(|own| own.call) else {
-        return false;
-    };
-    // Inside another group's span it cannot stay; the next solve moves it to that group's end.
-    let index = placed.partition_point(|own| (own.call.sync_id, own.first) < (like.sync_id, place));
-    placed.insert(index, Placed { call: Call { size: 1, ..like }, first: place, last: place });
-    let kept = helps(placed);
-    if !kept {
-        placed.remove(index);
-    }
-    kept
+/// A slot for an instruction of `classes` where it stands: in a neighbour's group, or else in a new one.
+fn slot_at(filled: &[Slot], place: usize, classes: u32, may_add_group: bool) -> Option<Slot> {
+    let answers = |slot: &&Slot| slot.mask & classes != 0;
+    let neighbour = filled.chunk_by(|one, next| one.sync_id == next.sync_id).find_map(|own| {
+        let index = index_of(own, own[0].sync_id, place);
+        own[index.saturating_sub(1)..own.len().min(index + 1)].iter().find(answers)
+    });
+    let new =
+        || filled.iter().filter(|_| may_add_group).find(answers).map(|like| Slot { tag: None, ..*like });
+    neighbour.copied().or_else(new).map(|slot| Slot { place, ..slot })
 }
 
 /// One pipeline that spells out the matrix and memory instructions of `order`.

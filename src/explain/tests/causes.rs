@@ -1,9 +1,11 @@
 //! Each cause names a number of slots. Brute force over all orders says what each constraint really costs.
 
+use std::cmp::Ordering;
+
 use fastrand::Rng;
 
 use crate::explain::causes::{Case, Cause, Finding};
-use crate::explain::chain::Chain;
+use crate::explain::chain::{self, Chain};
 use crate::explain::pattern::Call;
 use crate::explain::recount::{rescaled, trimmed};
 use crate::graph::{Dependence, Edge, Graph, NodeId};
@@ -187,7 +189,12 @@ fn leftovers_are_left_over_in_every_order() {
 fn corrected_groups_can_all_be_filled() {
     for seed in 0..SEEDS {
         let sample = Sample::new(seed);
-        let at_end = |calls: &[Call]| calls.iter().map(|call| call.below(NODES)).collect::<Vec<_>>();
+        let at_end = |calls: &[Call]| {
+            calls
+                .iter()
+                .map(|&Call { mask, size, sync_id }| Barrier { above: NODES, mask, size, sync_id })
+                .collect::<Vec<_>>()
+        };
         let mut calls: Vec<_> = sample.barriers.iter().map(Call::of).collect();
         calls.sort_by_key(|call| call.sync_id);
         let pipelines = pipeline::from_barriers(&sample.classes, &at_end(&rescaled(&calls, &sample.classes)));
@@ -197,4 +204,54 @@ fn corrected_groups_can_all_be_filled() {
         assert_eq!(u64::from(pipeline::fit(&corrected, &order)), asked(&corrected), "seed {seed}");
         assert_eq!(Leftovers::new(&sample.classes, &barriers).count(), 0, "seed {seed}");
     }
+}
+
+/// Whether some legal order has every node that `groups` names in the order of its group.
+fn is_possible(legal: &[Vec<NodeId>], groups: &[Option<u32>]) -> bool {
+    legal.iter().any(|order| order.iter().filter_map(|node| groups[node.index()]).is_sorted())
+}
+
+/// The fewest edges on a path, by trying all.
+fn distance(graph: &Graph, from: NodeId, to: NodeId) -> Option<usize> {
+    let onward = graph.successors(from).iter().filter_map(|&next| Some(distance(graph, next, to)? + 1));
+    if from == to { Some(0) } else { onward.min() }
+}
+
+#[test]
+fn a_chain_is_the_shortest_and_all_that_it_speaks_of_are_held() {
+    let mut seen = [0; 2];
+    for seed in 0..8 * SEEDS {
+        let Sample { graph, pipelines, .. } = Sample::new(seed);
+        let pipeline = &pipelines[0];
+        let assigned = pipeline::assign(pipeline, &graph.nodes().collect::<Vec<_>>());
+        for group in 0..pipeline.groups.len() {
+            let Some(chain) = chain::find(&graph, pipeline, &assigned, &[group]) else { continue };
+            let (own, candidates) = (Some(group as u32), &pipeline.groups[group].candidates);
+            let is_held =
+                |&node: &usize| if chain.is_every { assigned[node] != own } else { assigned[node].is_none() };
+            let held: Vec<_> = candidates.ones().filter(is_held).collect();
+            let (mut others, legal) = (assigned.clone(), all_orders(&graph));
+            held.iter().for_each(|&node| others[node] = None);
+            let mut lengths = Vec::new();
+            for &node in &held {
+                let mut joined = others.clone();
+                joined[node] = own;
+                assert!(!is_possible(&legal, &joined), "seed {seed}");
+                lengths.extend(graph.nodes().filter_map(|other| {
+                    match others[other.index()]?.cmp(&(group as u32)) {
+                        Ordering::Less => distance(&graph, node.into(), other),
+                        Ordering::Greater => distance(&graph, other, node.into()),
+                        Ordering::Equal => None,
+                    }
+                }));
+            }
+            assert_eq!(
+                (chain.held, Some(chain.edges.len())),
+                (held.len(), lengths.into_iter().min()),
+                "seed {seed}"
+            );
+            seen[usize::from(chain.is_every)] += 1;
+        }
+    }
+    assert!(seen.iter().all(|&count| count > 0), "both kinds are exercised: {seen:?}");
 }
