@@ -1,19 +1,20 @@
-// Draws the timelines on one canvas. Text from the kernel is only ever set as textContent or drawn.
+// Draws the timelines on one canvas, and what is pointed at on a second above it, so that pointing redraws little.
+// Text from the kernel is only ever set as textContent or drawn.
 "use strict";
 
 const LANES = ["Matrix", "VALU", "SALU", "LDS", "Memory"];
 const GUTTER = 84, MARGIN = 8, AXIS = 22, TITLE = 28, LANE = 20, STRIP = 16, CHART = 68;
-const MOST_PIXELS_A_CYCLE = 48, LISTED = 6, MOST_CURVES = 64, MOST_GROUP_ROWS = 12;
+const MOST_PIXELS_A_CYCLE = 48, LISTED = 4, MOST_CURVES = 64, MOST_GROUP_ROWS = 12;
 
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const canvas = byId("timeline"), pen = canvas.getContext("2d"), detail = byId("detail");
+const backdrop = byId("backdrop"), canvas = byId("timeline"), detail = byId("detail");
 const sum = numbers => numbers.reduce((total, one) => total + one, 0);
 const most = numbers => numbers.reduce((largest, one) => Math.max(largest, one), 0);
 const isShort = group => group.steps.length < group.size;
 const opcodeOf = step => trace.steps[step].text.split(" = ").at(-1).split(" ")[0];
 
-let trace, panels, users, cycles, width, height, colors;
+let trace, panels, users, cycles, width, height, colors, pen;
 // The cycles in view, the instruction that is pointed at, and a drag under way.
 let view = { start: 0, span: 1 }, focus = null, pinned = false, drag = null;
 
@@ -38,7 +39,6 @@ function show(index) {
   showFigures();
   showLegend();
   resize();
-  setFocus(null);
 }
 
 // Gives an order its rows, below those that are there, and its tables by step.
@@ -112,11 +112,37 @@ function resize() {
   const style = getComputedStyle(canvas), known = {};
   colors = name => (known[name] ??= style.getPropertyValue(`--${name}`));
   width = canvas.clientWidth;
-  canvas.style.height = `${height}px`;
-  [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
-  pen.scale(devicePixelRatio, devicePixelRatio);
+  for (const layer of [backdrop, canvas]) {
+    layer.style.height = `${height}px`;
+    [layer.width, layer.height] = [width * devicePixelRatio, height * devicePixelRatio];
+    layer.getContext("2d").scale(devicePixelRatio, devicePixelRatio);
+  }
+  look(view.start, view.span);
+}
+
+// Clears a layer, and draws on it: first anywhere, then only where the cycles are.
+function paint(layer, anywhere, clipped) {
+  pen = layer.getContext("2d");
+  pen.clearRect(0, 0, width, height);
   pen.textBaseline = "middle";
-  draw();
+  anywhere();
+  pen.save();
+  pen.beginPath();
+  pen.rect(GUTTER, 0, width - GUTTER - MARGIN, height);
+  pen.clip();
+  clipped();
+  pen.restore();
+}
+
+// A test of whether a mark is in view and the first at its pixel. It bounds the drawing by the width.
+function onePerPixel() {
+  const last = new Map();
+  return (row, start, length) => {
+    const [x, across] = [Math.floor(xOf(start)), length * scale()];
+    if (x > width || x + across < GUTTER - 8 || (across < 1 && last.get(row) === x)) return false;
+    last.set(row, x);
+    return true;
+  };
 }
 
 function label(text, x, y, color = "faint", align = "left", font = "11px") {
@@ -132,26 +158,19 @@ function box(color, x, y, across, down) {
 // A span of cycles, with a gap to its neighbour where there is room, and its name where that fits.
 function bar(color, start, length, y, down, text = "", ink = "card") {
   const x = xOf(start), across = length * scale();
-  if (x > width || x + across < GUTTER) return;
-  box(color, x, y, across > 3 ? across - 1 : Math.max(across, 0.7), down);
+  box(color, x, y, across > 3 ? across - 1 : Math.max(across, 1), down);
   if (text && across > text.length * 6.2 + 4) label(text, x + across / 2, y + down / 2 + 0.5, ink, "center", "10px");
 }
 
 function draw() {
-  pen.clearRect(0, 0, width, height);
-  panels.forEach(drawRows);
-  pen.save();
-  pen.beginPath();
-  pen.rect(GUTTER, 0, width - GUTTER - MARGIN, height);
-  pen.clip();
-  drawAxis();
-  for (const panel of panels) {
-    drawIssues(panel);
-    drawGroups(panel);
-    if (panel.order.registers.length) drawRegisters(panel);
-    if (focus) drawDependences(panel);
-  }
-  pen.restore();
+  paint(backdrop, () => panels.forEach(drawRows), () => {
+    drawAxis();
+    for (const panel of panels) {
+      drawIssues(panel);
+      drawGroups(panel);
+      if (panel.order.registers.length) drawRegisters(panel);
+    }
+  });
 }
 
 function drawRows(panel) {
@@ -176,17 +195,19 @@ function drawAxis() {
   }
 }
 
+function drawStep(panel, step) {
+  const own = trace.steps[step], name = scale() > 8 ? opcodeOf(step) : "";
+  if (own.lane !== null) bar(`lane${own.lane}`, panel.time(step), own.width, laneTop(panel, step) + 3, LANE - 6, name);
+}
+
 function drawIssues(panel) {
-  const near = focus && new Set([focus.step, ...neighbours(focus.step).map(([step]) => step)]);
+  const shows = onePerPixel();
   for (const [step, time] of panel.order.issues) {
     const own = trace.steps[step], stall = panel.stalls[step];
-    pen.globalAlpha = !near || near.has(step) ? 1 : 0.4;
-    if (own.lane !== null) {
-      const name = scale() > 8 ? opcodeOf(step) : "";
-      bar(`lane${own.lane}`, time, own.width, laneTop(panel, step) + 3, LANE - 6, name);
+    if (shows(own.lane, time, own.width)) drawStep(panel, step);
+    if (stall && shows("stalls", time - stall.length, stall.length)) {
+      bar(`stall${stall.reason}`, time - stall.length, stall.length, panel.stallRow + 3, LANE - 6);
     }
-    pen.globalAlpha = 1;
-    if (stall) bar(`stall${stall.reason}`, time - stall.length, stall.length, panel.stallRow + 3, LANE - 6);
   }
   const end = xOf(panel.order.cycles) - 1, atEdge = end > width - 100;
   box("ink", end, panel.lanes - 14, 1, panel.bottom - panel.lanes + 10);
@@ -194,15 +215,17 @@ function drawIssues(panel) {
 }
 
 function drawGroups(panel) {
-  const groups = panel.groups.filter(group => group.row >= 0);
+  const groups = panel.groups.filter(group => group.row >= 0), shows = onePerPixel();
   const top = group => panel.groupRows + group.row * STRIP + 2;
-  for (const group of groups.filter(group => group.steps.length)) {
-    pen.globalAlpha = 0.55;
-    const color = `lane${trace.steps[group.steps[0]].lane ?? 2}`;
-    bar(color, group.start, group.end - group.start, top(group), STRIP - 4, `${group.mask} ×${group.steps.length}`, "ink");
+  pen.globalAlpha = 0.55;
+  for (const group of groups) {
+    const [first] = group.steps, length = group.end - group.start;
+    if (first === undefined || !shows(group.row, group.start, length)) continue;
+    const name = `${group.mask} ×${group.steps.length}`;
+    bar(`lane${trace.steps[first].lane ?? 2}`, group.start, length, top(group), STRIP - 4, name, "ink");
   }
   pen.globalAlpha = 1;
-  for (const group of groups.filter(isShort)) {
+  for (const group of groups.filter(group => isShort(group) && shows(`short ${group.row}`, group.end, 0))) {
     label("✕", xOf(group.end), top(group) + STRIP / 2 - 1, "bad", "center", "700 13px");
   }
 }
@@ -214,32 +237,26 @@ function drawRegisters(panel) {
   const ceiling = above.length ? Math.min(...above) : peak;
   const floor = Math.max(0, all.reduce((least, one) => Math.min(least, one)) - Math.max(4, (ceiling - peak) / 4 + peak / 16));
   const base = panel.chart + CHART, yOf = count => base - ((count - floor) / (ceiling - floor || 1)) * (CHART - 14);
-  const { issues, registers } = panel.order;
-  pen.beginPath();
-  pen.moveTo(xOf(0), base);
-  pen.lineTo(xOf(0), yOf(registers[0]));
-  issues.forEach(([, time], place) => {
-    pen.lineTo(xOf(time), yOf(registers[Math.max(0, place - 1)]));
-    pen.lineTo(xOf(time), yOf(registers[place]));
-  });
-  pen.lineTo(xOf(panel.order.cycles), yOf(registers.at(-1)));
-  Object.assign(pen, { strokeStyle: colors("faint"), fillStyle: colors("faint"), lineWidth: 1 });
-  pen.stroke();
-  pen.lineTo(xOf(panel.order.cycles), base);
-  pen.globalAlpha = 0.16;
-  pen.fill();
-  pen.globalAlpha = 1;
+  const { issues, registers } = panel.order, right = Math.min(width - MARGIN, xOf(panel.order.cycles));
+  // Each column of pixels shows the most that is live during it.
+  for (let x = GUTTER, place = 0; x < right; x++) {
+    while (issues[place + 1]?.[1] <= timeAt(x)) place++;
+    let live = registers[place];
+    for (let next = place + 1; issues[next]?.[1] < timeAt(x + 1); next++) live = Math.max(live, registers[next]);
+    box("rule", x, yOf(live), 1, base - yOf(live));
+    box("faint", x, yOf(live), 1, 1);
+  }
   let labelled = Infinity;
   for (const [waves, limit] of trace.occupancy_steps.toReversed()) {
     if (limit <= floor || limit > ceiling) continue;
-    for (let x = GUTTER; x < width; x += 8) box("good", x, yOf(limit), 4, 1);
+    for (let x = GUTTER; x < right; x += 8) box("good", x, yOf(limit), 4, 1);
     if (labelled - yOf(limit) < 12) continue;
     labelled = yOf(limit);
-    label(`${waves} wave${waves > 1 ? "s" : ""} up to ${limit}`, width - MARGIN - 5, labelled - 6, "good", "right");
+    label(`${waves} wave${waves > 1 ? "s" : ""} up to ${limit}`, right - 5, labelled - 6, "good", "right");
   }
   const own = most(registers), x = xOf(issues[registers.indexOf(own)][1]);
   box("ink", x - 1.5, yOf(own) - 1.5, 3, 3);
-  label(`peak ${own}`, Math.min(x, width - MARGIN - 60) + 4, Math.min(yOf(own) + 10, base - 6), "ink");
+  if (x < width) label(`peak ${own}`, Math.min(x, right - 28), base - 8, "ink", "center");
 }
 
 const neighbours = step => [...trace.steps[step].inputs, ...users[step]];
@@ -257,7 +274,11 @@ function drawDependences(panel) {
     pen.stroke();
   };
   const { step } = focus, own = trace.steps[step], [, time, done] = panel.order.issues[panel.places[step]];
-  pen.lineWidth = 1.2;
+  pen.globalAlpha = 0.4;
+  box("card", GUTTER, panel.lanes, width, LANES.length * LANE);
+  pen.globalAlpha = 1;
+  [step, ...neighbours(step).map(([other]) => other)].forEach(near => drawStep(panel, near));
+  pen.lineWidth = 1;
   own.inputs.slice(0, MOST_CURVES).forEach(([from, how]) => curve(from, step, how, "ink"));
   users[step].slice(0, MOST_CURVES).forEach(([to, how]) => curve(step, to, how, "good"));
   pen.setLineDash([]);
@@ -296,13 +317,21 @@ function setFocus(next) {
   detail.classList.toggle("pinned", pinned);
   if (focus) {
     detail.replaceChildren(...describe(focus));
-    // Below the panel's lanes, so that the dependences stay in sight.
-    const frame = canvas.getBoundingClientRect(), x = frame.left + xOf(focus.panel.time(focus.step)) + 12;
-    detail.style.left = "0";
-    detail.style.left = `${scrollX + Math.max(8, Math.min(x, frame.right - detail.offsetWidth))}px`;
-    detail.style.top = `${scrollY + frame.top + focus.panel.stallRow + LANE + 4}px`;
+    placeDetail(focus);
   }
-  draw();
+  paint(canvas, () => {}, () => focus && panels.forEach(drawDependences));
+}
+
+// Clear of the panel's lanes, so that the dependences stay in sight: past its end, else below, else above.
+function placeDetail({ panel, step }) {
+  detail.style.left = "0";
+  const frame = canvas.getBoundingClientRect(), { offsetWidth: across, offsetHeight: down } = detail;
+  const end = frame.left + xOf(panel.order.cycles) + 84, lanes = frame.top + panel.lanes;
+  const below = frame.top + panel.groupRows + 4, above = lanes - down - 4;
+  let x = Math.max(8, Math.min(frame.left + xOf(panel.time(step)) + 12, frame.right - across));
+  let y = below + down > innerHeight && above > 0 ? above : below;
+  if (end + across <= frame.right) [x, y] = [end, Math.min(lanes + 4, frame.top + panel.bottom - down)];
+  Object.assign(detail.style, { left: `${scrollX + x}px`, top: `${scrollY + y}px` });
 }
 
 // The nearest instruction in the row under the pointer.
@@ -333,6 +362,7 @@ function pointedAt(x, y) {
 function look(start, span) {
   view.span = span;
   view.start = Math.max(0, Math.min(start, cycles - span));
+  draw();
   setFocus(pinned ? focus : null);
 }
 

@@ -98,7 +98,7 @@ struct Alone {
     delivered: u32,
     found: u32,
     bound: u32,
-    /// Its first group that is short for none of these causes.
+    /// Its last group that is short, though there are instructions for it.
     short: usize,
 }
 
@@ -154,7 +154,7 @@ impl Case<'_> {
         let groups = pipeline::assign(pipeline, self.order);
         let mut empty = empty_by_group(pipeline, &groups);
         alone.findings = self.shortages(index, asked - u64::from(matched), &mut empty);
-        alone.short = empty.iter().position(|&slots| slots > 0).unwrap_or(0);
+        alone.short = empty.iter().rposition(|&slots| slots > 0).unwrap_or(0);
         alone.bound = matched;
         let Some(settings) = self.settings.as_ref().filter(|_| delivered < matched) else { return alone };
         let is_settled = self.pipelines.len() == 1 && self.fuller.is_none();

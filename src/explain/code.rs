@@ -85,7 +85,7 @@ impl<'a> Quoter<'a> {
 }
 
 fn brief_mir(text: &str) -> String {
-    const NOISE: [&str; 13] = [
+    const NOISE: [&str; 14] = [
         "nofpexcept",
         "contract",
         "nnan",
@@ -99,6 +99,7 @@ fn brief_mir(text: &str) -> String {
         "disjoint",
         "killed",
         "renamable",
+        "early-clobber",
     ];
     let tails = [" :: ", " implicit", " debug-location "].into_iter().filter_map(|tail| text.find(tail));
     let words = text[..tails.min().unwrap_or(text.len())].split(' ').filter(|word| !NOISE.contains(word));

@@ -77,11 +77,11 @@ impl<'a> Writer<'a> {
                 ("a fuller order exceeds the register budget".into(), self.registers(*fuller))
             }
             Cause::Unproved { found, bound } => {
-                let note = format!(
-                    "the best order found fills {found}, and none fills more than {bound}; \
-                     `--solver exact --effort max` searches longest"
-                );
-                ("the search ended unproved".into(), vec![note])
+                let gap = format!("the best order found fills {found}, and none fills more than {bound}");
+                (
+                    "the search ended unproved".into(),
+                    vec![gap, "`--solver exact --effort max` searches longest".into()],
+                )
             }
             Cause::Ignored => ("`--objective cycles` ignores groups".into(), Vec::new()),
         };

@@ -28,7 +28,7 @@ const frame = canvas.getBoundingClientRect(), last = panels.at(-1);
 const [first, time] = last.order.issues.find(([step]) => trace.steps[step].lane === 0);
 const at = { clientX: frame.left + xOf(time + 1), clientY: frame.top + laneTop(last, first) + LANE / 2 };
 canvas.dispatchEvent(new PointerEvent("pointermove", at));
-const pixels = new Uint32Array(pen.getImageData(0, 0, canvas.width, canvas.height).data.buffer);
+const pixels = new Uint32Array(backdrop.getContext("2d").getImageData(0, 0, width, height).data.buffer);
 const seen = {
   selected: byId("traces").selectedOptions[0].textContent,
   orders: panels.map(panel => panel.order.name),

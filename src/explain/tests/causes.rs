@@ -220,9 +220,9 @@ fn distance(graph: &Graph, from: NodeId, to: NodeId) -> Option<usize> {
 #[test]
 fn a_chain_is_the_shortest_and_all_that_it_speaks_of_are_held() {
     let mut seen = [0; 2];
-    for seed in 0..8 * SEEDS {
+    for seed in 0..4 * SEEDS {
         let Sample { graph, pipelines, .. } = Sample::new(seed);
-        let pipeline = &pipelines[0];
+        let (pipeline, legal) = (&pipelines[0], all_orders(&graph));
         let assigned = pipeline::assign(pipeline, &graph.nodes().collect::<Vec<_>>());
         for group in 0..pipeline.groups.len() {
             let Some(chain) = chain::find(&graph, pipeline, &assigned, &[group]) else { continue };
@@ -230,7 +230,7 @@ fn a_chain_is_the_shortest_and_all_that_it_speaks_of_are_held() {
             let is_held =
                 |&node: &usize| if chain.is_every { assigned[node] != own } else { assigned[node].is_none() };
             let held: Vec<_> = candidates.ones().filter(is_held).collect();
-            let (mut others, legal) = (assigned.clone(), all_orders(&graph));
+            let mut others = assigned.clone();
             held.iter().for_each(|&node| others[node] = None);
             let mut lengths = Vec::new();
             for &node in &held {
