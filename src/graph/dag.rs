@@ -61,12 +61,12 @@ impl Graph {
     /// Builds the graph from forward edges in any order, merging parallel ones.
     pub fn new(len: usize, mut edges: Vec<Edge>) -> Self {
         assert!(edges.iter().all(|edge| edge.from < edge.to && edge.to.index() < len));
-        edges.sort_unstable();
+        edges.sort_unstable_by_key(|edge| (pair(edge.from, edge.to), edge.kind));
         edges.dedup_by_key(|edge| (edge.from, edge.to));
         let mut rows: Vec<_> = edges.iter().map(|edge| (edge.from, edge.to, edge.kind)).collect();
         let forward = adjacency(len, &rows);
         rows.iter_mut().for_each(|row| *row = (row.1, row.0, row.2));
-        rows.sort_unstable();
+        rows.sort_unstable_by_key(|row| pair(row.0, row.1));
         Self { forward, backward: adjacency(len, &rows) }
     }
 
@@ -95,6 +95,11 @@ impl Graph {
     pub fn edges(&self) -> impl Iterator<Item = Edge> {
         self.nodes().flat_map(|node| self.edges_into(node))
     }
+}
+
+/// Two nodes as one number, which sorts faster than a tuple.
+fn pair(first: NodeId, second: NodeId) -> u64 {
+    u64::from(first.raw()) << u32::BITS | u64::from(second.raw())
 }
 
 fn adjacency(len: usize, sorted: &[(NodeId, NodeId, Dependence)]) -> Adjacency {

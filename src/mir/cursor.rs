@@ -134,18 +134,19 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// One that is never closed runs to the end.
     #[cold]
     fn skip_comment(&mut self) -> bool {
-        let length = self.rest().strip_prefix("/*").and_then(|comment| comment.find("*/"));
-        self.at += length.map_or(0, |length| length + "/**/".len());
-        length.is_some()
+        let Some(comment) = self.rest().strip_prefix("/*") else { return false };
+        self.at = self.text.len() - comment.split_once("*/").map_or(0, |(_, after)| after.len());
+        true
     }
 
+    #[inline]
     fn take(&mut self, kind: u8) -> &'a str {
-        let start = self.at;
-        while BYTE_KINDS[usize::from(self.peek())] & kind != 0 {
-            self.at += 1;
-        }
+        let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
+        self.at +=
+            rest.iter().position(|&byte| BYTE_KINDS[usize::from(byte)] & kind == 0).unwrap_or(rest.len());
         self.since(start)
     }
 

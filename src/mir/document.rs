@@ -1,6 +1,7 @@
 //! Splits a file into its YAML documents, and says what a file is if it is not MIR.
 
 use memchr::memmem;
+use rustc_hash::FxHashSet;
 
 use super::Module;
 use super::body::{BodyReader, Shared};
@@ -23,7 +24,7 @@ const ASSEMBLY_STARTS: [&str; 9] = [".", "s_", "v_", "ds_", "buffer_", "global_"
 pub(super) fn read(text: &str) -> Result<Module<'_>> {
     limits::FILE_BYTES.check(text.len(), 0..0)?;
     let mut module = Module::empty(text);
-    let mut shared = Shared::default();
+    let (mut shared, mut names) = (Shared::default(), FxHashSet::default());
     let mut at = text.len() - text.trim_start_matches('\u{feff}').len();
     let mut is_marked = false;
     while let Some(line) = Line::all(text, at).find(|&line| !is_comment(text, line)) {
@@ -31,7 +32,10 @@ pub(super) fn read(text: &str) -> Result<Module<'_>> {
         let opens_ir = written.trim_start_matches(['-', ' ', '\t']).starts_with('|');
         if opens_ir && (is_marked || is_marker(text, line)) {
             at = next_marker(text, line.end);
-            module.ir = IrDocument::new(&text[line.next.min(at)..at]);
+            let ir = &text[line.next.min(at)..at];
+            limits::IR_LINES
+                .check(memchr::memchr_iter(b'\n', ir.as_bytes()).count(), line.content..line.end)?;
+            module.ir = IrDocument::new(ir);
             if let Some(triple) = module.ir.foreign_triple() {
                 let start = triple.as_ptr().addr() - text.as_ptr().addr();
                 return Err(Fault::new(start..start + triple.len(), Cause::OtherTarget(excerpt(triple))));
@@ -45,6 +49,9 @@ pub(super) fn read(text: &str) -> Result<Module<'_>> {
             limits::FUNCTIONS.check(module.functions.len() + 1, line.content..line.end)?;
             let header = Header::read(text, line).map_err(|fault| blame_cut(text, fault, false))?;
             at = header.end;
+            if let Some((name, line)) = header.name.as_ref().filter(|(name, _)| !names.insert(name.clone())) {
+                return Err(Fault::new(line.content..line.end, Cause::RepeatedFunction(excerpt(name))));
+            }
             let (function, layout) = function(text, line, header, &module.ir, &mut shared)?;
             module.functions.push(function);
             module.layouts.push(layout);

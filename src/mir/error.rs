@@ -35,6 +35,8 @@ pub enum Cause {
     CutOff,
     #[error("this function has no `name:`")]
     Nameless,
+    #[error("an earlier function is also named `{0}`")]
+    RepeatedFunction(String),
     #[error("this file is for `{0}`, not for an AMD GCN GPU")]
     OtherTarget(String),
     #[error("expected {0}")]

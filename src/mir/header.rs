@@ -167,6 +167,9 @@ fn rows<'a>(
     mut take: impl FnMut(u32, &'a str, Range<usize>) -> Result<()>,
     key: &str,
 ) -> Result<()> {
+    while let Some((id, word, span)) = printed_row(&mut list, key) {
+        take(id, word, span)?;
+    }
     let (mut id, mut word) = (None, None);
     while let Some(found) = next_key(&mut list) {
         let start = list.at;
@@ -179,13 +182,21 @@ fn rows<'a>(
         }
         if let (Some(id), Some(word)) = (id, word.take_if(|_| id.is_some())) {
             take(id, word, start..list.at)?;
-            // What LLVM prints has one item to a line, and many thousands of them.
-            if list.rest().starts_with(", preferred-register: '") {
-                list.at += memchr::memchr2(b'}', b'\n', list.rest().as_bytes()).unwrap_or(0);
-            }
         }
     }
     Ok(())
+}
+
+/// The next line, if it is an item as LLVM prints it. There may be many thousands, so they skip the lexer.
+fn printed_row<'a>(list: &mut Cursor<'a>, key: &str) -> Option<(u32, &'a str, Range<usize>)> {
+    let mut row = *list;
+    let id = row.eat_str("\n  - { id: ").then(|| row.number())??.try_into().ok()?;
+    let start = (row.eat_str(", ") && row.eat_str(key) && row.eat_str(": ")).then_some(row.at)?;
+    let word = row.word();
+    let rest = &row.rest()[..memchr::memchr(b'\n', row.rest().as_bytes())?];
+    let is_whole = !word.is_empty() && rest.ends_with('}');
+    is_whole.then(|| list.at = row.at + rest.len())?;
+    Some((id, word, start..row.at))
 }
 
 fn value_of<'a>(mut mapping: Cursor<'a>, key: &str) -> Option<Cursor<'a>> {

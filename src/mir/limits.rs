@@ -12,6 +12,7 @@ pub(super) struct Limit {
 
 pub(super) const FILE_BYTES: Limit = Limit { most: 256 << 20, what: "bytes in a file" };
 pub(super) const LINE_BYTES: Limit = Limit { most: 1 << 20, what: "bytes in a line of machine code" };
+pub(super) const IR_LINES: Limit = Limit { most: 2_000_000, what: "lines of LLVM IR" };
 pub(super) const FUNCTIONS: Limit = Limit { most: 100_000, what: "functions in a file" };
 pub(super) const INSTRUCTIONS: Limit = Limit { most: 1_000_000, what: "instructions and blocks in a file" };
 pub(super) const OPERANDS: Limit = Limit { most: 6_000_000, what: "operands in a file" };

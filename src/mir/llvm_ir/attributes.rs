@@ -83,7 +83,7 @@ impl<'a> IrDocument<'a> {
             .split('#')
             .skip(1)
             .filter_map(|rest| Cursor::over(rest).number()?.try_into().ok());
-        let groups = numbers.filter_map(|number| self.attribute_groups.get(&number).copied());
+        let groups = numbers.filter_map(|number| self.attribute_groups.get(&number).map(|group| **group));
         Some(groups.fold(Settings::read(after_arguments), |earlier, later| later.or(earlier)))
     }
 }

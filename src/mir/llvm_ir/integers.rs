@@ -1,7 +1,8 @@
 //! What can be said of the integers that index a pointer: their linear form, and their range. Each search
 //! stops no later than LLVM's.
 
-use super::values::{Index, Integer, Operation, Operator, ValueId, Values};
+use super::definitions::{Index, Integer, Operation, Operator};
+use super::values::{ValueId, Values};
 use crate::ir::{Extension, Linear, Term};
 
 /// The depth of LLVM's `GetLinearExpression`, and of its `computeKnownBits`.

@@ -3,6 +3,7 @@
 
 mod attributes;
 mod debug;
+mod definitions;
 mod integers;
 mod pointers;
 mod tags;
@@ -40,7 +41,7 @@ pub(super) struct IrDocument<'a> {
     globals: FxHashMap<Name<'a>, &'a str>,
     types: FxHashMap<Name<'a>, &'a str>,
     metadata: FxHashMap<u32, &'a str>,
-    attribute_groups: FxHashMap<u32, Settings<'a>>,
+    attribute_groups: FxHashMap<u32, Box<Settings<'a>>>,
 }
 
 impl<'a> IrDocument<'a> {
@@ -79,7 +80,8 @@ impl<'a> IrDocument<'a> {
         } else if cursor.eat(b'%') {
             self.types.insert(name_of(cursor.name()), value(cursor)?.strip_prefix("type")?);
         } else if cursor.eat_str("attributes") && cursor.skip_blanks().eat(b'#') {
-            self.attribute_groups.insert(cursor.number()?.try_into().ok()?, Settings::read(value(cursor)?));
+            self.attribute_groups
+                .insert(cursor.number()?.try_into().ok()?, Settings::read(value(cursor)?).into());
         } else if cursor.eat_str("target") && cursor.skip_blanks().eat_str("triple") {
             self.triple = Cursor::over(value(cursor)?).string();
         }

@@ -5,8 +5,9 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::definitions::{Index, Operation};
 use super::tags::{TagNodes, TagReader};
-use super::values::{Index, Operation, ValueId, Values};
+use super::values::{ValueId, Values};
 use super::{Metadata, integers, pointer_bits};
 use crate::ir::{AddressSpace, AliasFacts, Pointer, PointerId, Root, TagsId};
 

@@ -15,6 +15,7 @@ fn other_kinds_of_file() {
         ("int main() {}\n", Cause::NotMir),
         ("--- |\n  define void @k() {\n", Cause::NoFunction),
         ("--- |\n  target triple = \"x86_64--\"\n...\n", Cause::OtherTarget("x86_64--".to_owned())),
+        ("name: f\n---\nname: f\n...\n", Cause::RepeatedFunction("f".to_owned())),
         ("---\nbody: |\n...\n", Cause::Nameless),
     ] {
         assert_eq!(error(text).cause, cause, "{text}");
@@ -64,8 +65,10 @@ fn a_printed_function_that_is_cut_off_is_refused() {
 fn limits() {
     let long_line = function_of(&format!("S_NOP 0{}", ", 0".repeat(400_000)));
     assert_eq!(error(&long_line).cause.to_string(), "the limit is 1048576 bytes in a line of machine code");
-    let many = "---\nname: f\n".repeat(100_002);
+    let many: String = (0..100_002).map(|number| format!("---\nname: f{number}\n")).collect();
     assert_eq!(error(&many).cause.to_string(), "the limit is 100000 functions in a file");
+    let long_ir = format!("--- |{}", "\n".repeat(2_000_002));
+    assert_eq!(error(&long_ir).cause.to_string(), "the limit is 2000000 lines of LLVM IR");
 }
 
 #[test]
