@@ -6,7 +6,9 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/LiveIntervals.h"
 #include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
 
 using namespace llvm;
 
@@ -15,12 +17,20 @@ namespace {
 
 template <typename List> auto items(const List &Lent) { return ArrayRef(Lent.data, Lent.size); }
 
-/// The instruction for each placement: the original the first time, then copies. Marks the originals used.
-std::vector<MachineInstr *> resolve(ArrayRef<uint32_t> Placements, MachineFunction &MF,
+/// The instruction for each placement: a new one, the original the first time, then copies. Marks the
+/// originals used.
+std::vector<MachineInstr *> resolve(const WsChanges &Changes, MachineFunction &MF,
                                     ArrayRef<MachineInstr *> Originals, BitVector &Used) {
+  const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
+  const WsAddition *Next = Changes.additions.data;
   std::vector<MachineInstr *> Placed;
-  Placed.reserve(Placements.size());
-  for (uint32_t Origin : Placements) {
+  Placed.reserve(Changes.placements.size);
+  for (uint32_t Origin : items(Changes.placements)) {
+    if (Origin == WS_NONE) {
+      Placed.push_back(BuildMI(MF, DebugLoc(), TII.get(Next->opcode)).addImm(Next->immediate));
+      ++Next;
+      continue;
+    }
     Placed.push_back(Used[Origin] ? MF.CloneMachineInstr(Originals[Origin]) : Originals[Origin]);
     Used.set(Origin);
   }
@@ -75,7 +85,7 @@ void apply(const WsChanges &Changes, MachineFunction &MF, ArrayRef<MachineInstr 
     MF.getRegInfo().cloneVirtualRegister(Register::index2VirtReg(Like));
 
   BitVector Used(Originals.size());
-  std::vector<MachineInstr *> Placed = resolve(items(Changes.placements), MF, Originals, Used);
+  std::vector<MachineInstr *> Placed = resolve(Changes, MF, Originals, Used);
   place(Placed, items(Changes.block_sizes), MF);
   for (unsigned Origin : Used.flip().set_bits())
     Originals[Origin]->eraseFromBundle();

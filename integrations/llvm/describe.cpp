@@ -97,8 +97,12 @@ public:
                         Info.LdsBytes,
                         Info.Occupancy,
                         /*is_allocated=*/!LIS};
-    WsCompiler Compiler{this, callback<&Exchange::name>, callback<&Exchange::mayAlias>,
-                        callback<&Exchange::tell>, callback<&Exchange::change>};
+    WsCompiler Compiler{this,
+                        callback<&Exchange::name>,
+                        callback<&Exchange::opcode>,
+                        callback<&Exchange::mayAlias>,
+                        callback<&Exchange::tell>,
+                        callback<&Exchange::change>};
     return wavesched_schedule(Session, &Function, &Compiler);
   }
 
@@ -164,6 +168,14 @@ private:
       return lend(TRI.getSubRegIndexName(Number));
     }
     return {};
+  }
+
+  uint32_t opcode(WsText Name) {
+    const TargetInstrInfo &TII = *ST.getInstrInfo();
+    for (unsigned Opcode = 0; Opcode < TII.getNumOpcodes(); ++Opcode)
+      if (TII.get(Opcode).getNumOperands() == 1 && TII.getName(Opcode) == borrow(Name))
+        return Opcode;
+    return WS_NONE;
   }
 
   bool mayAlias(uint32_t Earlier, uint32_t Later) {

@@ -127,12 +127,19 @@ typedef struct WsEdit {
   bool is_cleared;           /* A debug value that now names nothing. */
 } WsEdit;
 
+/* A new instruction, such as a wait. */
+typedef struct WsAddition {
+  int64_t immediate; /* Its only explicit operand. */
+  uint32_t opcode;
+} WsAddition;
+
 typedef struct WsChanges {
   /* The origin of every instruction, in the new order. A second mention is a copy, and none a deletion. */
   WS_LIST(uint32_t) placements;
   WS_LIST(uint32_t) block_sizes;   /* In layout order. */
   WS_LIST(uint32_t) new_registers; /* Numbered after `classes`: the register whose class each has. */
   WS_LIST(WsEdit) edits;
+  WS_LIST(WsAddition) additions; /* One for each placement that is WS_NONE. */
   uint32_t occupancy;
 } WsChanges;
 
@@ -145,6 +152,8 @@ typedef struct WsCompiler {
   void *context;
   /* LLVM's name for a number. Asked once for each. */
   WsText (*name)(void *context, WsNameKind kind, uint32_t number);
+  /* The number of an opcode that has one operand, or WS_NONE. Asked once for each. */
+  uint32_t (*opcode)(void *context, WsText name);
   /* Whether two plain accesses, by origin, may touch the same memory. */
   bool (*may_alias)(void *context, uint32_t earlier, uint32_t later);
   /* About an instruction, or with WS_NONE the function. Never called after `apply`. */

@@ -2,11 +2,15 @@
 //! is refused, never dropped.
 
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
 
 use super::Refusal;
 use super::read::take;
-use super::types::{Edit, List, NONE, RawChanges, RawFunction, RawOperand, operand_kind};
+use super::types::{
+    Addition, Compiler, Edit, List, NONE, RawChanges, RawFunction, RawOperand, Text, operand_kind,
+};
 use crate::ir::{Function, Instruction, Operand, OperandFlags, Register};
+use crate::isa::Opcode;
 
 /// What [`RawChanges`] lends.
 #[derive(Default)]
@@ -15,12 +19,15 @@ pub struct Changes {
     block_sizes: Vec<u32>,
     new_registers: Vec<u32>,
     edits: Vec<Edit>,
+    additions: Vec<Addition>,
+    /// The compiler's numbers for the opcodes added.
+    opcodes: FxHashMap<Opcode, u32>,
     occupancy: u32,
     pub changes_anything: bool,
 }
 
 impl Changes {
-    pub fn between(before: &RawFunction, after: &Function) -> Result<Self, Refusal> {
+    pub fn between(before: &RawFunction, after: &Function, compiler: &Compiler) -> Result<Self, Refusal> {
         let mut rest = before.operands.items();
         let operands: Vec<_> =
             before.instructions.items().iter().map(|one| take(&mut rest, one.operands)).collect();
@@ -33,8 +40,12 @@ impl Changes {
         for block in &after.blocks {
             let start = changes.placements.len();
             for head in &block.instructions {
+                if head.origin.is_none() {
+                    changes.add(head, compiler)?;
+                    continue;
+                }
                 for member in head.members() {
-                    let origin = member.origin.ok_or_else(|| internal("an instruction has no origin"))?;
+                    let origin = member.origin.ok_or_else(|| internal("a bundle gained a member"))?;
                     if placed.put(origin.index()) && !head.bundled.is_empty() {
                         return Err(internal("a bundle was copied"));
                     }
@@ -49,6 +60,23 @@ impl Changes {
             || !changes.placements.iter().copied().eq(0..operands.len() as u32)
             || !changes.block_sizes.iter().eq(before.blocks.items().iter().map(|block| &block.instructions));
         Ok(changes)
+    }
+
+    /// Places an instruction that a pass made.
+    fn add(&mut self, new: &Instruction, compiler: &Compiler) -> Result<(), Refusal> {
+        let (Some(known), &[Operand::Immediate(immediate)], []) =
+            (new.opcode, &new.operands[..], &new.bundled[..])
+        else {
+            return Err(internal("a new instruction is more than an opcode and an integer"));
+        };
+        let look_up = || (compiler.opcode)(compiler.context, Text::new(known.name().as_bytes()));
+        let opcode = *self.opcodes.entry(known).or_insert_with(look_up);
+        if opcode == NONE {
+            return Err(Refusal::Unknown("opcode", known.name().to_owned()));
+        }
+        self.additions.push(Addition { immediate, opcode });
+        self.placements.push(NONE);
+        Ok(())
     }
 
     /// Adds the edits of the instruction that is placed next.
@@ -94,6 +122,7 @@ impl Changes {
             block_sizes: List::new(&self.block_sizes),
             new_registers: List::new(&self.new_registers),
             edits: List::new(&self.edits),
+            additions: List::new(&self.additions),
             occupancy: self.occupancy,
         }
     }

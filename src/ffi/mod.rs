@@ -62,10 +62,10 @@ impl Session {
             let told = |message: &str| self.report().warnings.iter().any(|told| told.message == message);
             warnings.retain(|warning| !told(&warning.message));
             messages::tell_warnings(compiler, &warnings);
-            return Changes::between(raw, &function);
+            return Changes::between(raw, &function, compiler);
         }
         let mut report = on_pool(|| function::schedule(&mut function, cpu, &self.options));
-        let changes = Changes::between(raw, &function)?;
+        let changes = Changes::between(raw, &function, compiler)?;
         report.warnings.extend(unknown_opcodes);
         messages::tell_report(compiler, &report, &function);
         self.report().append(report);

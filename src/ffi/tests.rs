@@ -11,7 +11,7 @@ use crate::ir::{
 };
 use crate::isa::Opcode;
 
-const OPCODES: [&str; 3] = ["IMPLICIT_DEF", "COPY", "V_FROM_THE_FUTURE"];
+const OPCODES: [&str; 4] = ["IMPLICIT_DEF", "COPY", "V_FROM_THE_FUTURE", "S_WAITCNT_soft"];
 const CLASSES: [&str; 2] = ["VGPR_32", "Quantum_32"];
 
 #[derive(Default)]
@@ -28,6 +28,9 @@ fn compiler(heard: &mut Heard) -> Compiler<'static> {
     extern "C" fn name(_: *mut c_void, kind: NameKind, number: u32) -> Text<'static> {
         text(if kind == NameKind::Opcode { OPCODES[number as usize] } else { CLASSES[number as usize] })
     }
+    extern "C" fn opcode(_: *mut c_void, name: Text) -> u32 {
+        OPCODES.iter().position(|known| *known == name.text()).map_or(NONE, |number| number as u32)
+    }
     extern "C" fn may_alias(_: *mut c_void, _: u32, _: u32) -> bool {
         true
     }
@@ -39,7 +42,7 @@ fn compiler(heard: &mut Heard) -> Compiler<'static> {
         // SAFETY: as above.
         unsafe { &mut *context.cast::<Heard>() }.applied = true;
     }
-    Compiler { context: std::ptr::from_mut(heard).cast(), name, may_alias, tell, apply }
+    Compiler { context: std::ptr::from_mut(heard).cast(), name, opcode, may_alias, tell, apply }
 }
 
 fn target<'a>(cpu: &'a str, strategy: &'a str) -> RawTarget<'a> {
@@ -124,10 +127,12 @@ fn only_modelled_cpus_and_our_strategies_are_accepted() {
 #[test]
 fn a_copy_is_a_second_placement_with_its_registers_edited() {
     with_function(1, 0, 3, |raw| {
-        let mut function = read::function(raw, &compiler(&mut Heard::default())).unwrap().0;
+        let mut heard = Heard::default();
+        let compiler = compiler(&mut heard);
+        let mut function = read::function(raw, &compiler).unwrap().0;
         assert_eq!(function.attributes.waves_per_eu, Some((2, Some(4))));
         assert_eq!(function.blocks.raw[0].successors, [1]);
-        assert!(!Changes::between(raw, &function).unwrap().changes_anything);
+        assert!(!Changes::between(raw, &function, &compiler).unwrap().changes_anything);
 
         let old = VirtualId::new(0);
         let new = function.registers.push(VirtualRegister { copy_of: Some(old), ..function.registers[old] });
@@ -142,7 +147,7 @@ fn a_copy_is_a_second_placement_with_its_registers_edited() {
                 *id = new;
             }
         }
-        let changes = Changes::between(raw, &function).unwrap();
+        let changes = Changes::between(raw, &function, &compiler).unwrap();
         let lent = changes.lend();
         assert_eq!((lent.placements.items(), lent.block_sizes.items()), (&[0, 0, 1][..], &[1, 2][..]));
         assert_eq!(lent.new_registers.items(), [0]);
@@ -156,8 +161,30 @@ fn a_copy_is_a_second_placement_with_its_registers_edited() {
         assert_eq!(lent.edits.items(), [renamed(1, 0, OperandFlags::DEF.bits()), renamed(2, 1, 0)]);
 
         function.blocks.raw[1].instructions[0].origin = None;
-        assert!(Changes::between(raw, &function).is_err());
+        assert!(Changes::between(raw, &function, &compiler).is_err());
     });
+}
+
+#[test]
+fn a_new_instruction_needs_an_opcode_that_the_compiler_has() {
+    let with_added = |name| {
+        with_function(1, 0, 3, |raw| {
+            let mut heard = Heard::default();
+            let compiler = compiler(&mut heard);
+            let mut function = read::function(raw, &compiler).unwrap().0;
+            let (opcode, operands) = (Opcode::from_name(name), vec![Operand::Immediate(112)]);
+            function.blocks.raw[0].instructions.push(Instruction {
+                opcode,
+                operands,
+                ..Instruction::default()
+            });
+            Changes::between(raw, &function, &compiler)
+        })
+    };
+    let changes = with_added("S_WAITCNT_soft").unwrap();
+    assert_eq!(changes.lend().placements.items(), [0, NONE, 1]);
+    assert_eq!(changes.lend().additions.items(), [Addition { immediate: 112, opcode: 3 }]);
+    assert!(changes.changes_anything && with_added("S_NOP").is_err());
 }
 
 /// One block of LDS accesses, each a store or a load.

@@ -139,11 +139,19 @@ pub struct Edit {
 }
 
 #[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Addition {
+    pub immediate: i64,
+    pub opcode: u32,
+}
+
+#[repr(C)]
 pub struct RawChanges<'a> {
     pub placements: List<'a, u32>,
     pub block_sizes: List<'a, u32>,
     pub new_registers: List<'a, u32>,
     pub edits: List<'a, Edit>,
+    pub additions: List<'a, Addition>,
     pub occupancy: u32,
 }
 
@@ -170,6 +178,7 @@ pub enum MessageKind {
 pub struct Compiler<'a> {
     pub context: *mut c_void,
     pub name: extern "C" fn(*mut c_void, NameKind, u32) -> Text<'a>,
+    pub opcode: extern "C" fn(*mut c_void, Text) -> u32,
     pub may_alias: extern "C" fn(*mut c_void, u32, u32) -> bool,
     pub tell: extern "C" fn(*mut c_void, MessageKind, u32, Text),
     pub apply: extern "C" fn(*mut c_void, &RawChanges),
