@@ -3,6 +3,7 @@
 //! A wrong `undef` is the dangerous one: llc's verifier accepts it, and the allocator drops live lanes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::ir::{Instruction, Operand, OperandFlags, Register, RegisterOperand, VirtualId};
 use crate::isa::{Lanes, PhysicalRegister};
@@ -34,26 +35,30 @@ fn move_undef(region: &mut [Instruction], order: &[usize], assembled: &FxHashSet
         let operands = || region[index].all_registers().filter_map(|operand| Some((operand, part(operand)?)));
         let read = operands().filter(|(operand, _)| operand.reads());
         wanted_by[index].extend(read.map(|(_, (id, lanes))| (id, lanes & defined[&id])));
-        for (_, (id, _)) in operands().filter(|(operand, _)| starts_afresh(*operand)) {
+        let written = || operands().filter(|(operand, _)| operand.is_def());
+        for (_, (id, _)) in written().filter(|(operand, _)| operand.flags.contains(OperandFlags::UNDEF)) {
             defined.insert(id, 0);
         }
-        for (_, (id, lanes)) in operands().filter(|(operand, _)| operand.is_def()) {
-            *defined.entry(id).or_default() |= lanes;
-        }
+        written().for_each(|(_, (id, lanes))| *defined.entry(id).or_default() |= lanes);
     }
     let mut wanted = defined;
     for &index in order.iter().rev() {
-        let written = region[index].all_registers().filter(|operand| operand.is_def());
-        for (id, lanes) in written.filter_map(part) {
-            *wanted.entry(id).or_default() &= !lanes;
+        let mut had_undef = SmallVec::<[VirtualId; 2]>::new();
+        for operand in region[index].all_registers().filter(|operand| operand.is_def()) {
+            if let Some((id, lanes)) = part(operand) {
+                *wanted.entry(id).or_default() &= !lanes;
+                had_undef.extend(operand.flags.contains(OperandFlags::UNDEF).then_some(id));
+            }
         }
         for operand in registers_mut(&mut region[index]).filter(|operand| operand.is_def()) {
-            if let Some((id, _)) = part(*operand) {
-                let partial = operand.flags.contains(OperandFlags::SUBREGISTER);
-                operand.flags.set(OperandFlags::UNDEF, partial && wanted[&id] == 0);
-                // A later partial write now keeps the whole register alive.
-                operand.flags.remove(OperandFlags::DEAD);
+            let Some((id, _)) = part(*operand) else { continue };
+            let starts_afresh = wanted[&id] == 0;
+            // One `undef` speaks for all of an instruction's writes to a register.
+            if operand.flags.contains(OperandFlags::SUBREGISTER) && starts_afresh != had_undef.contains(&id) {
+                operand.flags.set(OperandFlags::UNDEF, starts_afresh);
             }
+            // A later partial write now keeps the whole register alive.
+            operand.flags.remove(OperandFlags::DEAD);
         }
         for &(id, lanes) in &wanted_by[index] {
             *wanted.entry(id).or_default() |= lanes;
@@ -90,19 +95,20 @@ fn clear_early_kills(region: &mut [Instruction], order: &[usize], assembled: &Fx
     }
 }
 
-fn starts_afresh(operand: RegisterOperand) -> bool {
-    operand.is_def()
-        && (operand.flags.contains(OperandFlags::UNDEF) || !operand.flags.contains(OperandFlags::SUBREGISTER))
-}
-
 fn sorted(order: &[usize]) -> Vec<usize> {
     let mut indices = order.to_vec();
     indices.sort_unstable();
     indices
 }
 
+/// A whole write covers every lane there could be, so later partial writes never seem to start afresh.
 fn virtual_part(operand: RegisterOperand) -> Option<(VirtualId, Lanes)> {
     match operand.register {
+        Register::Virtual { id, .. }
+            if !operand.flags.contains(OperandFlags::SUBREGISTER) && operand.is_def() =>
+        {
+            Some((id, Lanes::MAX))
+        }
         Register::Virtual { id, lanes, .. } => Some((id, lanes)),
         Register::Physical(_) => None,
     }

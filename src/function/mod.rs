@@ -2,6 +2,7 @@
 
 mod apply;
 mod commit;
+mod effort;
 mod entry_waits;
 mod flags;
 mod goal;
@@ -17,7 +18,7 @@ pub mod traces;
 mod waves;
 
 pub use goal::Goal;
-pub use occupancy::{Margin, Occupancy, tune};
+pub use occupancy::{Margin, Occupancy};
 pub use relocate::propose;
 
 use crate::ir::{Function, Instruction};
@@ -52,9 +53,7 @@ pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Repor
     let outline = Outline::new(function, cpu, &options);
     let (scheduled, report) = in_place(&outline, Attempt::new(&outline, outline.goal.limit, Slots::Keep));
     *function = scheduled;
-    if tune("FLUSH", 1) == 1 {
-        entry_waits::add(function, cpu);
-    }
+    entry_waits::add(function, cpu);
     report
 }
 

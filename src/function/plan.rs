@@ -4,7 +4,7 @@ use std::sync::{Mutex, OnceLock};
 
 use rayon::prelude::*;
 
-use super::occupancy::tune;
+use super::effort::{self, Size};
 use super::regions::Region;
 use super::traces::Trace;
 use crate::graph::NodeId;
@@ -12,11 +12,11 @@ use crate::ir::Function;
 use crate::isa::Cpu;
 use crate::options::{Objective, Options, Strategy};
 use crate::order::{self, Problem, Search, Surroundings};
-use crate::pipeline::{self, Effort, Method, Settings, Solution, Solver};
+use crate::pipeline::{self, Method, Settings, Solution, Solver};
 use crate::pressure::Pressure;
 use crate::report::supply::Leftovers;
 use crate::report::{Figures, RegionReport};
-use crate::timing::{Program, Timeline};
+use crate::timing::{Program, Slot, Timeline};
 
 /// A region's new order, and how good it is.
 pub struct Plan {
@@ -70,6 +70,8 @@ struct Fitted<'a> {
     limit: Pressure,
     /// The best with registers ignored.
     solution: &'a Solution,
+    /// The floor on cycles that the integer program proved.
+    floor: Slot,
 }
 
 impl Planner<'_> {
@@ -93,15 +95,17 @@ impl Planner<'_> {
         for ((task, fitted), &first) in tasks.iter().zip(&mut fitted).zip(&firsts) {
             if fitted.order.len() > 1 {
                 surroundings.enter(&steps, first, fitted.order.len());
-                let passes = self.passes(fitted.order.len(), trace.is_loop || !self.has_loops);
+                let size = Size { nodes: fitted.order.len(), is_hot: trace.is_loop || !self.has_loops };
                 let search = Search {
                     limit: fitted.limit,
-                    passes,
+                    passes: effort::passes(self.options, size, self.slots == Slots::Keep),
+                    work: effort::cycle_program_work(self.options, size),
                     keeps_slots: self.options.objective == Objective::Hints,
                     hurries_transfers: self.strategy == Strategy::Coexec,
                 };
                 let start = std::mem::take(&mut fitted.order);
-                fitted.order = order::fastest(&task.region.problem, start, &mut surroundings, search);
+                (fitted.order, fitted.floor) =
+                    order::fastest(&task.region.problem, start, &mut surroundings, search);
                 set_order(&mut steps, first, &fitted.order);
             }
         }
@@ -120,13 +124,19 @@ impl Planner<'_> {
         let searches = self.slots == Slots::Search && self.options.objective == Objective::Hints;
         let solution = task.solution.get_or_init(|| self.solve(problem, searches));
         let order = if searches && !problem.pipelines.is_empty() {
-            order::fit_within(problem, solution.order.clone(), task.lean.to_vec(), limit, self.rounds())
+            order::fit_within(
+                problem,
+                solution.order.clone(),
+                task.lean.to_vec(),
+                limit,
+                effort::rounds(self.options),
+            )
         } else if problem.values.peak(&problem.input_order()).exceeds(limit) {
             task.lean.to_vec()
         } else {
             problem.input_order()
         };
-        Fitted { order, limit, solution }
+        Fitted { order, limit, solution, floor: 0 }
     }
 
     /// Where the order is not wanted, the greedy solver still gives the report a bound.
@@ -153,28 +163,6 @@ impl Planner<'_> {
         let solution = pipeline::solve(&problem.graph, &problem.pipelines, &settings);
         advance(1.0);
         solution
-    }
-
-    /// Rounds of the search for fit under the register limit.
-    fn rounds(&self) -> usize {
-        match (self.options.solver, self.options.effort) {
-            (Solver::Greedy, _) => 0,
-            (Solver::Exact, Effort::Default) => tune("ROUNDS", 4) as usize,
-            (Solver::Exact, Effort::Max) => 200,
-        }
-    }
-
-    /// Passes of the list scheduler. Code outside the innermost loops runs too seldom to be worth many.
-    fn passes(&self, nodes: usize, hot: bool) -> usize {
-        let (most, nodes_visited) = match (self.options.solver, self.options.effort, hot) {
-            (Solver::Greedy, Effort::Default, _) => return 1,
-            (_, Effort::Default, false) => return if self.slots == Slots::Keep { 1 } else { 2 },
-            (_, Effort::Default, true) if self.slots == Slots::Keep => (tune("POST", 10) as usize, 4000),
-            (_, Effort::Default, true) => (tune("PASSES", 48) as usize, tune("VISITS", 16_000) as usize),
-            (_, Effort::Max, false) => (32, 100_000),
-            (_, Effort::Max, true) => (4000, 2_000_000),
-        };
-        (nodes_visited / nodes).min(most).min(nodes * nodes).max(4)
     }
 
     fn report(&self, region: &Region, fitted: &Fitted, timed: &Timed, first: usize) -> RegionReport {
@@ -205,7 +193,7 @@ impl Planner<'_> {
             found_by: solution.found_by,
             bounded_by: solution.bounded_by,
             filled_ignoring_registers: limited.then_some(solution.filled),
-            cycles_bound: timed.program.least_slots(&problem.graph, first) as u32,
+            cycles_bound: timed.program.least_slots(&problem.graph, first).max(fitted.floor) as u32,
         }
     }
 }

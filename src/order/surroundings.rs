@@ -70,6 +70,15 @@ impl<'a> Surroundings<'a> {
         CONTENTIONS.into_iter().enumerate().map(timed).sum()
     }
 
+    /// By node, when it issues in `order`, counted from the region's start.
+    pub fn times(&mut self, order: &[NodeId]) -> Vec<Slot> {
+        let first = self.first;
+        let machine = self.machine(Contention::Quiet, order);
+        let start = machine.now;
+        machine.run(order.iter().map(|node| first + node.index()));
+        (first..first + order.len()).map(|step| machine.issued_at(step) - start).collect()
+    }
+
     fn run(&mut self, machine: usize, order: &[NodeId]) -> Slot {
         let machine = &mut self.machines[machine];
         machine.run(order.iter().map(|node| self.first + node.index()))

@@ -41,6 +41,12 @@ impl Delays {
         Self { successors, first_successor, hurries_transfers }
     }
 
+    /// `(from, to, slots)` for every dependence.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, usize, Slot)> {
+        let rows = self.first_successor.windows(2).map(|row| &self.successors[row[0]..row[1]]).enumerate();
+        rows.flat_map(|(from, row)| row.iter().map(move |&(to, delay)| (from, to as usize, delay)))
+    }
+
     /// By node, the slots that must still follow its issue.
     pub fn tails(
         &self,

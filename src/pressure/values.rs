@@ -23,8 +23,6 @@ type Readers = SmallVec<[NodeId; 4]>;
 /// Lanes that are written together and die together.
 pub struct Value {
     pub size: Pressure,
-    /// `None` if it enters the region.
-    pub writer: Option<NodeId>,
     /// Its readers; none if it outlives the region.
     pub readers: Readers,
 }
@@ -96,7 +94,7 @@ impl Values {
         if let Some(writer) = writer {
             self.written[writer] += size;
         }
-        self.values.push(Value { size, writer, readers });
+        self.values.push(Value { size, readers });
     }
 
     /// For each value, how many readers it has.

@@ -28,7 +28,7 @@ pub fn propose(outline: &Outline) -> Option<(Function, u32)> {
     }
     let crowded = function.blocks.indices().filter_map(|block| {
         let peak = *peaks.get(&block).filter(|peak| peak.exceeds(limit))?;
-        Some(Crowded { block, peak, live: liveness.after(function, block), extended: FxHashSet::default() })
+        Some(Crowded { peak, live: liveness.after(function, block), extended: FxHashSet::default() })
     });
     let mut chooser = Chooser {
         function,
@@ -60,7 +60,6 @@ pub fn propose(outline: &Outline) -> Option<(Function, u32)> {
 
 /// A block that needs more registers than the limit.
 struct Crowded {
-    block: BlockId,
     /// An estimate, kept up to date as moves are chosen.
     peak: Pressure,
     live: LiveSet,
