@@ -28,7 +28,7 @@ pub struct Scheduled {
 /// ```
 ///
 /// # Errors
-/// If the text is not MIR, or a function's CPU is unknown or contradicts `cpu`.
+/// If the text is not MIR, a region is over the limits, or a function's CPU is unknown or contradicts `cpu`.
 pub fn schedule(mir: &str, cpu: Option<Cpu>, options: &Options) -> Result<Scheduled, Error> {
     transform(mir, cpu, options, function::schedule)
 }
@@ -40,12 +40,24 @@ pub(crate) fn transform(
     options: &Options,
     pass: fn(&mut crate::ir::Function, Cpu, &Options) -> Report,
 ) -> Result<Scheduled, Error> {
-    let mut module = Module::parse(mir)?;
+    let mut module = read(mir)?;
     let cpus = cpus_of(&module, cpu)?;
     let options = options.for_part(1.0 / cpus.len() as f32);
     let functions = module.functions.par_iter_mut().zip(cpus);
     let reports: Vec<Report> = functions.map(|(function, cpu)| pass(function, cpu, &options)).collect();
     Ok(Scheduled { text: module.write(), report: Report::of_file(&module, reports) })
+}
+
+/// Reads MIR whose regions are within the limits.
+pub(crate) fn read(mir: &str) -> Result<Module<'_>, Error> {
+    let module = Module::parse(mir)?;
+    for (index, function) in module.functions.iter().enumerate() {
+        function::limits::check(function).map_err(|refusal| Error {
+            line: refusal.origin.map(|origin| module.line_of(index, origin)),
+            ..Error::new(refusal.message)
+        })?;
+    }
+    Ok(module)
 }
 
 /// The CPU of each function.

@@ -165,3 +165,21 @@ fn a_group_of_two_billion_slots_costs_nothing_special() {
         function(&["%0:vgpr_32 = V_MOV_B32_e32 0, implicit $exec", "SCHED_GROUP_BARRIER 2, 2147483648, 0"]);
     assert!(run(&["--cpu", "gfx942"], input, 0).1.contains("1 of 2147483648 filled; proved"));
 }
+
+#[test]
+fn a_region_over_a_limit_is_refused() {
+    for (line, count, cause) in [
+        (
+            "$sgpr0 = S_MOV_B32 0",
+            30_001,
+            "<stdin>:5: error: this region has 30001 instructions, and the limit is 30000",
+        ),
+        (
+            "SCHED_GROUP_BARRIER 2, 1, 0",
+            10_001,
+            "<stdin>:5: error: this region has 10001 groups, and the limit is 10000",
+        ),
+    ] {
+        assert!(run(&["--cpu", "gfx942"], function(&vec![line; count]), 2).1.contains(cause));
+    }
+}

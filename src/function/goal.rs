@@ -47,7 +47,9 @@ impl Goal {
             Some(waves) => spills_scalars.then_some(waves),
             None => Some(occupancy.least),
         };
-        let next_limit = next_waves.map(|waves| occupancy.limit(waves, peak.agprs(), Margin::Allocated));
+        let margin =
+            |next| if Some(next) > waves && waves.is_some() { Margin::None } else { Margin::Allocated };
+        let next_limit = next_waves.map(|next| occupancy.limit(next, peak.agprs(), margin(next)));
         Self { waves, peak, limit, next_limit, lean }
     }
 

@@ -7,6 +7,7 @@ mod entry_waits;
 mod flags;
 mod goal;
 pub mod hints;
+pub mod limits;
 mod occupancy;
 mod outline;
 mod plan;
@@ -31,9 +32,8 @@ use waves::Attempt;
 
 /// Schedules `function` in place. The report's lines are left for the caller to fill in.
 pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
-    if let Some(wait) = counted_wait(function) {
-        let message = format!("`{}` already has its waits or padding, so it stays as it came", function.name);
-        return Report { warnings: vec![Warning::about(wait.origin, message)], ..Report::default() };
+    if let Err(refusal) = limits::check(function).and_then(|()| check_unpadded(function)) {
+        return Report::refusal(refusal);
     }
     let outline = Outline::new(function, cpu, options);
     let relocated = (!options.no_remat).then(|| with_moves(&outline)).flatten();
@@ -49,6 +49,9 @@ pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report 
 /// copies and the hazards that allocation brought. It keeps the slots that the hints still in it find filled,
 /// and adds the waits of [`entry_waits`].
 pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
+    if let Err(refusal) = limits::check(function) {
+        return Report::refusal(refusal);
+    }
     let options = Options { ignore_pressure: true, ..options.clone() };
     let outline = Outline::new(function, cpu, &options);
     let (scheduled, report) = in_place(&outline, Attempt::new(&outline, outline.goal.limit, Slots::Keep));
@@ -58,13 +61,18 @@ pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Repor
 }
 
 /// In allocated code, a wait or a nop protects whatever happens to follow it, and no dependence says so.
-fn counted_wait(function: &Function) -> Option<&Instruction> {
+fn check_unpadded(function: &Function) -> Result<(), Warning> {
     let is_counted = |opcode: Opcode| {
         opcode == Opcode::S_NOP || opcode.name().starts_with("S_WAIT") && !opcode.name().ends_with("_soft")
     };
     let mut instructions =
         function.blocks.iter().flat_map(|block| &block.instructions).flat_map(Instruction::members);
-    function.registers.is_empty().then(|| instructions.find(|one| one.opcode.is_some_and(is_counted)))?
+    let found =
+        function.registers.is_empty().then(|| instructions.find(|one| one.opcode.is_some_and(is_counted)));
+    found.flatten().map_or(Ok(()), |wait| {
+        let message = format!("`{}` already has its waits or padding, so it stays as it came", function.name);
+        Err(Warning::about(wait.origin, message))
+    })
 }
 
 /// The schedule with instructions sunk or rematerialised; `None` if the gain does not come.
@@ -87,7 +95,7 @@ fn in_place(outline: &Outline, attempt: Attempt) -> (Function, Report) {
     finish(input, outline, attempt).unwrap_or_else(|| {
         let message =
             format!("the checker rejects `{}` even in its input order, so it stays as it came", input.name);
-        (input.clone(), Report { warnings: vec![Warning::about(None, message)], ..Report::default() })
+        (input.clone(), Report::refusal(Warning::about(None, message)))
     })
 }
 

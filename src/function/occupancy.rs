@@ -84,8 +84,13 @@ impl Occupancy {
         Pressure::registers(vector - (vgprs - vgprs_left), vgprs_left, agprs, sgprs)
     }
 
-    /// The most waves that `registers` can be relied on to allow; `None` if they spill.
+    /// The most waves that `registers` allow; `None` if they come too close to spilling.
     pub fn waves(&self, registers: Pressure) -> Option<u32> {
+        self.sure_waves(registers).map(|_| self.reached(registers))
+    }
+
+    /// The waves that `registers` allow even if the allocator takes a few more.
+    pub fn sure_waves(&self, registers: Pressure) -> Option<u32> {
         self.waves_within(registers, Margin::Allocated)
     }
 

@@ -20,13 +20,21 @@ pub struct Attempt {
     pub need: Need,
     /// `None` if it is foreseen to spill.
     pub waves: Option<u32>,
+    /// The waves that it has even if the forecast is a little low.
+    sure_waves: Option<u32>,
 }
 
 impl Attempt {
     pub fn new(outline: &Outline, limit: Pressure, slots: Slots) -> Self {
         let plans = outline.plans(limit, slots);
         let need = outline.need(plans.iter().map(|plan| &plan.order));
-        Self { plans, need, waves: outline.occupancy.waves(need.allocated) }
+        let Outline { occupancy, .. } = outline;
+        Self {
+            plans,
+            need,
+            waves: occupancy.waves(need.allocated),
+            sure_waves: occupancy.sure_waves(need.allocated),
+        }
     }
 
     /// The best attempt found.
@@ -35,7 +43,7 @@ impl Attempt {
         let mut best = Self::new(outline, goal.limit, Slots::Search);
         let Some(mut aim) = goal.waves else { return best };
         let kept_waves = occupancy.reached(outline.before.allocated);
-        let (mut last_need, mut last_waves, mut tries) = (best.need, best.waves, 1);
+        let (mut last_need, mut last_waves, mut tries) = (best.need, best.sure_waves, 1);
         for _ in 1..MOST_ATTEMPTS {
             let is_met = best.waves >= Some(aim);
             let tighter = (last_waves < Some(aim) && tries < ATTEMPTS_FOR_ONE_OCCUPANCY)
@@ -51,7 +59,7 @@ impl Attempt {
                 None => break,
             };
             let attempt = Self::new(outline, limit, Slots::Search);
-            (last_need, last_waves, tries) = (attempt.need, attempt.waves, tries + 1);
+            (last_need, last_waves, tries) = (attempt.need, attempt.sure_waves, tries + 1);
             if attempt.beats(&best, kept_waves) {
                 best = attempt;
             }
@@ -68,7 +76,7 @@ impl Attempt {
         let quality = |one: &Self| {
             let spilled = one.waves.is_none().then(|| one.need.allocated.vector());
             let filled: u32 = one.plans.iter().map(|plan| plan.report.after.filled).sum();
-            (spilled, Reverse(filled), one.cycles())
+            (spilled, Reverse(one.sure_waves), Reverse(filled), one.cycles())
         };
         match (self.waves, other.waves) {
             (own, theirs) if own == theirs => quality(self) < quality(other),

@@ -110,7 +110,7 @@ impl Pass<'_> {
             }
             let start = machine.start(step, &needs[node.index()]);
             // The wait itself will take its slot whenever the node issues.
-            let merit = merit_at(start.time - start.wait);
+            let merit = merit_at(start.time - start.wait + start.valu_nops);
             let too_early =
                 most_urgent.is_some_and(|most| most - urgency > self.temper.reach) && headroom.grows(node);
             if merit > best_merit && !too_early && headroom.allows(node, head) {

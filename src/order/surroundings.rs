@@ -61,11 +61,12 @@ impl<'a> Surroundings<'a> {
     }
 
     /// The slots that `order` and what follows it take, with busy queues and with quiet ones, summed: a kernel
-    /// should be fast whatever its neighbours do.
+    /// should be fast whatever its neighbours do. A V_NOP counts even where a stall hides it, since it takes
+    /// the VALU from the other waves.
     pub fn slots(&mut self, order: &[NodeId]) -> Slot {
         let timed = |(index, contention)| {
-            self.machine(contention, order);
-            self.run(index, order)
+            let valu_nops = self.machine(contention, order).valu_nops;
+            self.run(index, order) + self.machines[index].valu_nops - valu_nops
         };
         CONTENTIONS.into_iter().enumerate().map(timed).sum()
     }

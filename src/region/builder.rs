@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Region, enclose};
 use crate::Error;
+use crate::function::limits;
 use crate::function::regions::takes_part;
 use crate::ir::{
     self, Function, Instruction, MemoryAccess, Operand, OperandFlags, Origin, Register, RegisterOperand,
@@ -131,7 +132,8 @@ impl RegionBuilder {
     /// The region.
     ///
     /// # Errors
-    /// If an opcode is unknown, a register has no such words, or an instruction is a scheduling boundary.
+    /// If an opcode is unknown, a register has no such words, an instruction is a scheduling boundary, or the
+    /// region is over the limits.
     pub fn build(&self) -> Result<Region, Error> {
         if let Some(mistake) = &self.mistake {
             return Err(Error::new(mistake));
@@ -150,6 +152,7 @@ impl RegionBuilder {
         // The builder's user has chosen each register's file, so none is set aside for AGPRs.
         function.attributes.agprs = Some(0);
         function.attributes.work_group_size = Some((1, 256));
+        limits::check(&function).map_err(|refusal| Error::new(refusal.message))?;
         Ok(Region { function, texts })
     }
 

@@ -12,7 +12,6 @@ use crate::function::traces::traces;
 use crate::ir::{
     Block, BlockId, Function, Instruction, Operand, OperandFlags, Origin, Register, RegisterOperand,
 };
-use crate::mir::Module;
 use crate::pressure::Liveness;
 
 /// The instructions between two scheduling boundaries, with the pipelines that they ask for and the registers
@@ -37,9 +36,9 @@ impl Region {
     /// ```
     ///
     /// # Errors
-    /// If the text is not MIR.
+    /// If the text is not MIR, or a region is over the limits.
     pub fn from_mir(mir: &str) -> Result<Vec<Self>, Error> {
-        let module = Module::parse(mir)?;
+        let module = crate::text::read(mir)?;
         let mut regions = Vec::new();
         for (index, function) in module.functions.iter().enumerate() {
             let text =

@@ -83,7 +83,12 @@ pub fn solve_with(region: &Region, cpu: Cpu, options: &Options) -> Schedule {
     let numbers: FxHashMap<_, usize> = origins(input).zip(0..).collect();
     let order: Vec<usize> = origins(&scheduled).map(|origin| numbers[&origin]).collect();
     let Some(figures) = report.regions.pop() else {
-        return Schedule { order, proved: true, warnings: report.warnings, ..Schedule::default() };
+        return Schedule {
+            order,
+            proved: report.warnings.is_empty(),
+            warnings: report.warnings,
+            ..Schedule::default()
+        };
     };
     Schedule {
         slots: if figures.asked > 0 { slots(input, cpu, &order) } else { Vec::new() },

@@ -63,6 +63,11 @@ impl Report {
         report
     }
 
+    /// The report for a function that is left as it came.
+    pub(crate) fn refusal(why: Warning) -> Self {
+        Self { warnings: vec![why], ..Self::default() }
+    }
+
     pub(crate) fn append(&mut self, other: Self) {
         self.functions.extend(other.functions);
         self.regions.extend(other.regions);

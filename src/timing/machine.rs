@@ -48,7 +48,7 @@ pub struct Start {
     /// 1 if a wait must be added.
     pub wait: Slot,
     pub(super) nops: Slot,
-    pub(super) valu_nops: Slot,
+    pub valu_nops: Slot,
 }
 
 /// The state of the wave and its units.
@@ -60,6 +60,8 @@ pub struct Machine<'a> {
     pub now: Slot,
     wait_states: i32,
     valus: i32,
+    /// The V_NOPs foreseen so far.
+    pub valu_nops: Slot,
     unit_free: [Slot; Kind::COUNT],
     shadow: Shadow,
     shadow_start: Slot,
@@ -93,6 +95,7 @@ impl<'a> Machine<'a> {
             now: 0,
             wait_states: 0,
             valus: 0,
+            valu_nops: 0,
             unit_free: Default::default(),
             shadow: Shadow::default(),
             shadow_start: 0,
@@ -172,6 +175,7 @@ impl<'a> Machine<'a> {
         self.wait_states += start.wait + start.nops + start.valu_nops + step.wait_states;
         self.valus +=
             start.valu_nops + i32::from(matches!(step.kind, Kind::Valu | Kind::Packed | Kind::Matrix));
+        self.valu_nops += start.valu_nops;
         if needs.counters != 0 {
             self.awaited
                 .iter_mut()

@@ -81,7 +81,9 @@ fn our_order_computes_the_same_values_and_keeps_its_bounds() {
         let text = generate::function(&mut Rng::with_seed(seed));
         let objective = if seed % 4 == 0 { Objective::Cycles } else { Objective::Hints };
         let mut module = Module::parse(&text).unwrap();
-        let report = schedule(&mut module.functions[0], cpu(), &Options { objective, ..Options::default() });
+        // With no AGPRs to overflow into, gfx908 has more to gain from moves.
+        let cpu = [cpu(), "gfx908".parse().unwrap()][seed as usize % 2];
+        let report = schedule(&mut module.functions[0], cpu, &Options { objective, ..Options::default() });
         let scheduled = module.write();
         assert_eq!(report.warnings, [], "seed {seed}:\n{text}");
         assert_eq!(

@@ -8,9 +8,9 @@ const LOAD: &str =
     "%1:vreg_128_align2 = DS_READ_B128_gfx9 %0, 0, 0, implicit $exec :: (load (s128), addrspace 3)";
 const CONSTANT: &str = "%1:vreg_64_align2 = V_MOV_B64_PSEUDO 5, implicit $exec";
 
-/// On gfx1200, `definition` is held across a block that needs 94 registers without it. 96 allow 16 waves.
+/// On gfx1200, `definition` is held across a block that needs 96 registers without it. 96 allow 16 waves.
 fn crowded(definition: &str, between: &str, exit: &str) -> String {
-    let wide = ["vreg_1024", "vreg_1024", "vreg_512", "vreg_384", "vgpr_32"];
+    let wide = ["vreg_1024", "vreg_1024", "vreg_512", "vreg_384", "vreg_96"];
     let classes = (2..).zip(wide).map(|(number, class)| format!("%{number}:{class} = IMPLICIT_DEF\n"));
     mir(&format!(
         "bb.0:\n%0:vgpr_32 = COPY $vgpr0\n{definition}\nbb.1:\n{between}\n{}

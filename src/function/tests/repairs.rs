@@ -81,8 +81,8 @@ fn flags_that_still_hold_are_left_alone() {
     let rest = "%0:vreg_64 = IMPLICIT_DEF
         %0.sub0:vreg_64 = V_MOV_B32_e32 0, implicit $exec
         %0.sub1:vreg_64 = V_MOV_B32_e32 1, implicit $exec
-        undef %3.sub0:vreg_64, %3.sub1:vreg_64 = V_SWAP_B32 %0.sub0, %0.sub1, implicit $exec
-        S_ENDPGM 0, implicit %0, implicit %1, implicit %2, implicit %3";
+        undef %0.sub0:vreg_64, %0.sub1:vreg_64 = V_SWAP_B32 %0.sub0, %0.sub1, implicit $exec
+        S_ENDPGM 0, implicit %0, implicit %1, implicit %2";
     check(
         &format!("bb.0:\n{first}\n{second}\n{rest}"),
         &[1, 0, 2, 3, 4, 5],

@@ -1,0 +1,38 @@
+"""Running the judge, the command and Triton's LLVM."""
+
+import json
+import re
+import subprocess
+import sys
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def judge(shared, *arguments):
+    """The figures of the judge's summary line. It fails on any fault."""
+    output = run(sys.executable, shared / "judge/judge.py", *arguments)
+    print(output)
+    return {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)", output.splitlines()[-1])}
+
+
+def schedule(wavesched, source, output, *options):
+    """Writes the scheduled MIR to `output`, and returns the report, which must have no warning."""
+    report = json.loads(run(wavesched, "schedule", source, "-o", output, "--report", "-", *options))
+    assert report["warnings"] == []
+    return report
+
+
+def cpu_of(path):
+    return path.suffixes[-2][1:]
+
+
+def llvm24(shared, action, source, cpu, *options):
+    return run(sys.executable, shared / "corpus/llvm24.py", action, source, "--cpu", cpu, *options)
+
+
+def figure(assembly, label):
+    return int(re.findall(rf"{label}: +(\d+)", assembly)[0])
