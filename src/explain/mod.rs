@@ -92,7 +92,7 @@ impl<'a> Explanation<'a> {
             let functions = listing.functions.iter().map(|_| Explained::finished(listing.cpu)).collect();
             return Ok(Self { code: Code::Assembly(listing), functions, report: Report::default() });
         }
-        let module = Module::parse(text)?;
+        let module = crate::text::read(text)?;
         let cpus = crate::text::cpus_of(&module, cpu)?;
         let options = options.for_part(1.0 / cpus.len() as f32);
         let inputs = module.functions.par_iter().zip(cpus);
