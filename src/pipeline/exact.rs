@@ -13,6 +13,8 @@ use crate::ilp::Budget;
 const FIRST_WIDTH: usize = 96;
 /// Beams and relaxations stop widening after this many rounds.
 const WIDENINGS: usize = 6;
+/// Rounds stop growing here, so that progress is reported several times a second.
+const LARGEST_ROUND: u64 = 600_000_000;
 
 type Step = fn(&mut Exact, &mut Budget);
 
@@ -58,7 +60,7 @@ impl<'a, 's> Exact<'a, 's> {
                 }
                 budget.lend(work / 32 * share, |budget| method(self, budget));
             }
-            (work, self.round) = (work * 2, self.round + 1);
+            (work, self.round) = (work.max(LARGEST_ROUND.min(work * 2)), self.round + 1);
         }
     }
 
@@ -145,7 +147,7 @@ impl<'a, 's> Exact<'a, 's> {
         while !self.search.is_done(budget) {
             let gaps = self.gaps(budget);
             let Some(centre) = self.search.random.choice(gaps) else { return };
-            let span = self.search.random.usize(8..16 + 3 * self.round).min(len);
+            let span = self.search.random.usize(8..16 + 4 * self.round.min(WIDENINGS)).min(len);
             let start = centre.saturating_sub(self.search.random.usize(..=span)).min(len - span);
             budget.lend(share, |budget| self.solve_program(start..start + span, usize::MAX, budget));
         }
