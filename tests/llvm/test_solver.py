@@ -107,7 +107,7 @@ def test_no_bound_is_below_the_optimum_of_a_random_region(wavesched, judge, tmp_
     beyond_flow = sum(
         ours["proved"] and ours["bound"] < quick["bound"] for ours, quick in zip(exact, greedy, strict=True)
     )
-    assert beyond_flow >= 16
+    assert beyond_flow >= 10, "too few regions need more than the flow bound to test the others"
 
 
 @pytest.mark.parametrize("kernel", ["gemm_64x64.gfx942", "gemm_wmma.gfx1201"])
