@@ -160,7 +160,7 @@ impl Sweep<'_> {
     fn score(&self, state: &mut State, demand: &Demand) {
         let ahead = demand.most_filled(&self.track.families, state.placed);
         let worth = state.filled * self.style.eagerness + ahead * Style::EVEN;
-        state.score = (i64::from(worth) << 32) - i64::from(state.placed.total());
+        state.score = (i64::from(worth) << 32) - i64::from(self.track.price(state.placed));
     }
 
     /// Keeps the best children. One is dropped if a better one, by its counts, could copy all that it does.

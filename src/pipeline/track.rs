@@ -60,6 +60,9 @@ impl Demand {
 pub struct Track<'a> {
     pub slots: Slots<'a>,
     pub families: Families,
+    /// For each family, how sought after a node is: the slots that fall to it if every group shares its own evenly
+    /// among its candidates, in 256ths.
+    prices: Counts,
     /// For each direction, the stages as it meets them, each with the demand of those beyond.
     stages: [Vec<(Stage, Demand)>; 2],
 }
@@ -91,7 +94,19 @@ impl<'a> Track<'a> {
             }
             stages
         });
-        Self { slots, families, stages }
+        let mut prices = Counts::default();
+        for stage in &slots.stages {
+            let accepted = &families.in_set[stage.set];
+            let candidates: u32 = accepted.iter().map(|&family| families.sizes.0[family] as u32).sum();
+            let share = (256 * stage.size).div_ceil(candidates) as Count;
+            accepted.iter().for_each(|&family| prices.0[family] = prices.0[family].saturating_add(share));
+        }
+        Self { slots, families, prices, stages }
+    }
+
+    /// What the nodes in `placed` are worth to the other slots.
+    pub fn price(&self, placed: Counts) -> i32 {
+        placed.0.iter().zip(self.prices.0).map(|(&count, price)| i32::from(count) * i32::from(price)).sum()
     }
 
     pub fn stages(&self, direction: Direction) -> impl Iterator<Item = Stage> {
