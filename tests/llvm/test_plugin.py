@@ -130,7 +130,8 @@ def test_sunk_and_copied_instructions_reach_their_readers(llc):
         [f"%{n}:vgpr_32 = V_MOV_B32_e32 {n}, implicit $exec" for n in range(70)] + readers(range(0, 70, 3)),
         ["%70:vreg_256_align2 = IMPLICIT_DEF", "S_NOP 70, implicit %70", "S_CBRANCH_SCC1 %bb.1, implicit undef $scc"],
         readers(range(0, 70, 2)),
-        [*readers(range(70)), "S_ENDPGM 0"],
+        readers(range(35)),
+        [*readers(range(35, 70)), "S_ENDPGM 0"],
     ]
     body = "".join(f"  bb.{n}:\n" + "".join(f"    {line}\n" for line in block) for n, block in enumerate(blocks))
     mir = f"---\nname: kernel\ntracksRegLiveness: true\nbody: |\n{body}...\n"
