@@ -21,14 +21,10 @@ impl Margin {
     fn take_from(self, registers: u32) -> u32 {
         registers.saturating_sub(match self {
             Self::None => 0,
-            Self::Allocated => registers / tune("ALLOC", 60),
-            Self::Live => tune("SAFE", 4) + registers / tune("SAFED", 24),
+            Self::Allocated => registers / 60,
+            Self::Live => 4 + registers / 24,
         })
     }
-}
-
-pub fn tune(name: &str, default: u32) -> u32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
 /// What the CPU and a function's attributes allow.
