@@ -10,7 +10,7 @@ use crate::{Error, Options, function, target};
 /// A scheduled file.
 #[derive(Clone, Debug)]
 pub struct Scheduled {
-    /// The MIR, with only orders, flags and occupancies changed.
+    /// The MIR. All text that scheduling had no need to change is as it came.
     pub text: String,
     /// What was achieved.
     pub report: Report,
@@ -30,7 +30,7 @@ pub struct Scheduled {
 /// # Errors
 /// If the text is not MIR, a region is over the limits, or a function's CPU is unknown or contradicts `cpu`.
 pub fn schedule(mir: &str, cpu: Option<Cpu>, options: &Options) -> Result<Scheduled, Error> {
-    transform(mir, cpu, options, function::schedule)
+    transform(mir, cpu, options, function::schedule_and_hold)
 }
 
 /// Runs `pass` on every function, on all cores.

@@ -7,6 +7,7 @@ mod entry_waits;
 mod flags;
 mod goal;
 pub mod hints;
+mod holds;
 pub mod limits;
 mod occupancy;
 mod outline;
@@ -23,8 +24,8 @@ pub use occupancy::{Margin, Occupancy};
 pub use relocate::propose;
 
 use crate::ir::{Function, Instruction};
-use crate::isa::{Cpu, Opcode};
-use crate::options::Options;
+use crate::isa::{Cpu, Generation, Opcode};
+use crate::options::{Options, Strategy};
 use crate::report::{Report, Warning};
 pub use outline::Outline;
 use plan::Slots;
@@ -42,6 +43,17 @@ pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report 
         *occupancy = own.occupancy;
     }
     *function = scheduled;
+    report
+}
+
+/// [`schedule`], for a caller that can take new instructions: coexec on gfx1250 then adds the `KILL`s of [`holds`].
+pub fn schedule_and_hold(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
+    let report = schedule(function, cpu, options);
+    if cpu.generation() == Generation::Gfx1250
+        && report.functions.iter().any(|own| own.strategy == Strategy::Coexec)
+    {
+        holds::add(function, cpu);
+    }
     report
 }
 

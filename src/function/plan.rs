@@ -95,7 +95,11 @@ impl Planner<'_> {
         for ((task, fitted), &first) in tasks.iter().zip(&mut fitted).zip(&firsts) {
             if fitted.order.len() > 1 {
                 surroundings.enter(&steps, first, fitted.order.len());
-                let size = Size { nodes: fitted.order.len(), nodes_in_trace: places.len(), is_hot: trace.is_loop || !self.has_loops };
+                let size = Size {
+                    nodes: fitted.order.len(),
+                    nodes_in_trace: places.len(),
+                    is_hot: trace.is_loop || !self.has_loops,
+                };
                 let search = Search {
                     limit: fitted.limit,
                     passes: effort::passes(self.options, size, self.slots == Slots::Keep),

@@ -1,6 +1,7 @@
 //! Flags, hints and debug values after a reordering.
 
 use super::{committed, mir};
+use crate::{Options, Strategy, schedule};
 
 fn check(input: &str, order: &[usize], expected: &str) {
     let (written, warnings) = committed(&mir(input), |_| order.iter().map(|&node| node.into()).collect());
@@ -88,4 +89,22 @@ fn flags_that_still_hold_are_left_alone() {
         &[1, 0, 2, 3, 4, 5],
         &format!("bb.0:\n{second}\n{first}\n{rest}"),
     );
+}
+
+#[test]
+fn coexec_holds_a_wmmas_dying_operand_past_the_valu_in_its_window() {
+    let wmma = "%2:vreg_256_align2 = V_WMMA_F32_16X16X32_F16_w32_twoaddr 8, %0, 8, %1, 8, %2, 0, 0, 0, 0, implicit $exec";
+    let valu = "%3:vgpr_32 = V_MOV_B32_e32 1, implicit $exec";
+    let text = mir(&format!(
+        "bb.0:\n%0:vreg_256_align2 = IMPLICIT_DEF\n%1:vreg_256_align2 = IMPLICIT_DEF\n%2:vreg_256_align2 = IMPLICIT_DEF
+        {wmma}\nSCHED_BARRIER 0\n{valu}\nS_ENDPGM 0, implicit %1, implicit %2, implicit %3"
+    ));
+    let scheduled = |strategy| {
+        let options = Options { strategy: Some(strategy), ..Options::default() };
+        schedule(&text, "gfx1250".parse().ok(), &options).unwrap().text
+    };
+    assert!(
+        scheduled(Strategy::Coexec).contains(&format!("{valu}\n    KILL %0:vreg_256_align2\n    S_ENDPGM"))
+    );
+    assert!(!scheduled(Strategy::MaxOccupancy).contains("KILL"));
 }
