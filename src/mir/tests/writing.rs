@@ -85,8 +85,8 @@ fn a_copy_gets_a_fresh_number_and_no_class_is_lost() {
         let moved = code(function, 0).remove(0);
         let code = code(function, 1);
         code.insert(0, moved);
-        for index in 0..2 {
-            if let Register::Virtual { id: old, .. } = &mut register(&mut code[index], index).register {
+        for (index, instruction) in code.iter_mut().enumerate().take(2) {
+            if let Register::Virtual { id: old, .. } = &mut register(instruction, index).register {
                 *old = id;
             }
         }
