@@ -24,8 +24,9 @@ print(wavesched.find_binary(), kernel.metadata.wavesched["functions"][0]["functi
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("outside")
-    # The four builds share their dependencies. Link-time optimisation would only make them slow.
-    build = {"CARGO_TARGET_DIR": str(folder / "target"), "CARGO_PROFILE_RELEASE_LTO": "off"}
+    # The four builds share their dependencies. They check packaging, which optimisation would only slow.
+    build = {"CARGO_TARGET_DIR": str(folder / "target")}
+    build |= {"CARGO_PROFILE_RELEASE_LTO": "off", "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0"}
 
     def call(*words, cwd=folder, **variables):
         environment = {**os.environ, **build, **variables}
