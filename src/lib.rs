@@ -1,4 +1,25 @@
-//! An instruction scheduler for AMD GPU kernels.
+//! An instruction scheduler for AMD GPU kernels. It fills the pipeline that `sched_group_barrier` asks for, proves
+//! how good the result is, and says why when a request cannot be met.
+//!
+//! ```
+//! let mir = std::fs::read_to_string("examples/attention.gfx942.mir")?;
+//! let regions = wavesched::Region::from_mir(&mir)?;
+//! let hot = regions.iter().find(|region| region.is_loop()).unwrap();
+//!
+//! let schedule = wavesched::solve(hot, "gfx942".parse()?);
+//! println!("{} slots filled, {} empty; no order fills more than {}", schedule.filled, schedule.cost, schedule.bound);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | order one region | [`solve`] or [`solve_with`], on a [`Region`] from MIR or from a [`RegionBuilder`] |
+//! | schedule a MIR file | [`schedule`] |
+//! | compile LLVM IR through llc | [`driver`] |
+//! | add or check wait states | [`hazard`] |
+//! | learn why slots stay empty | [`explain`] |
+//!
+//! Cycles are modelled: nothing has been measured on a GPU.
 
 mod asm;
 mod check;

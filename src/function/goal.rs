@@ -77,7 +77,7 @@ impl Goal {
     pub fn spills_less_than(&self, other: &Self) -> bool {
         let (own, theirs) = (self.peak - other.limit, other.peak - other.limit);
         let vectors = other.waves.is_none() && own.vectors_over() < theirs.vectors_over();
-        self.waves >= other.waves && (vectors || own.sgprs() == 0 && theirs.sgprs() > 0)
+        self.waves >= other.waves && (vectors || own.sgprs() < theirs.sgprs())
     }
 }
 

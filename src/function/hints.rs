@@ -1,6 +1,6 @@
 //! Reads the pipelines that a region's hints ask for.
 
-use super::regions::takes_part;
+use super::regions::{spans, takes_part};
 use crate::graph::Graph;
 use crate::ir::Instruction;
 use crate::isa::{Cpu, Opcode};
@@ -46,4 +46,36 @@ pub fn barriers(region: &[Instruction]) -> Vec<Barrier> {
         }
     }
     barriers
+}
+
+/// Moves each region's group barriers to its end, if each has something to take already. Instruction selection
+/// can leave work below them that the source had above, and LLVM's second scheduler fills slots with that too.
+pub fn lower_groups(instructions: &mut [Instruction]) {
+    let is_group = |instruction: &Instruction| instruction.opcode == Some(Opcode::SCHED_GROUP_BARRIER);
+    for span in spans(instructions) {
+        let region = &mut instructions[span];
+        let mut above = 0;
+        let is_served = |instruction: &Instruction| {
+            above |= instruction.classes();
+            !is_group(instruction) || instruction.immediate(0).is_some_and(|mask| mask as u32 & above != 0)
+        };
+        if region.iter().any(is_group) && region.iter().all(is_served) {
+            region.sort_by_key(is_group);
+        }
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn groups_are_lowered_unless_one_has_nothing_above_it() {
+    let lowered = |mask: u32| {
+        let (scalar, group) = ("$sgpr0 = S_MOV_B32 0", format!("SCHED_GROUP_BARRIER {mask}, 2, 0"));
+        let text = format!(
+            "---\nname: f\nbody: |\n  bb.0:\n    {scalar}\n    {group}\n    {scalar}\n    S_ENDPGM 0\n...\n"
+        );
+        let mut block = crate::mir::Module::parse(&text).unwrap().functions.remove(0).blocks.raw.remove(0);
+        lower_groups(&mut block.instructions);
+        barriers(&block.instructions)[0].above
+    };
+    assert_eq!([lowered(crate::class::SALU), lowered(crate::class::VALU)], [2, 1]);
 }

@@ -64,9 +64,10 @@ pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Repor
     if let Err(refusal) = limits::check(function) {
         return Report::refusal(refusal);
     }
+    function.blocks.iter_mut().for_each(|block| hints::lower_groups(&mut block.instructions));
     let options = Options { ignore_pressure: true, ..options.clone() };
     let outline = Outline::new(function, cpu, &options);
-    let (scheduled, report) = in_place(&outline, Attempt::new(&outline, outline.goal.limit, Slots::Keep));
+    let (scheduled, report) = in_place(&outline, Attempt::new(&outline, outline.goal.limit, Slots::TopUp));
     *function = scheduled;
     entry_waits::add(function, cpu);
     report

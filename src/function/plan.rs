@@ -49,8 +49,9 @@ pub enum Slots {
     Search,
     /// Those that the input order fills, or the lean one where that is over the limit.
     Settle,
-    /// The same, with no bound for the report: for code that has been through the solver already.
-    Keep,
+    /// Those that the input order fills, and any more that a greedy pass finds: for allocated code, which has
+    /// been through the solver already.
+    TopUp,
 }
 
 /// What all regions of a function share.
@@ -102,7 +103,7 @@ impl Planner<'_> {
                 };
                 let search = Search {
                     limit: fitted.limit,
-                    passes: effort::passes(self.options, size, self.slots == Slots::Keep),
+                    passes: effort::passes(self.options, size, self.slots == Slots::TopUp),
                     work: effort::cycle_program_work(self.options, size),
                     keeps_slots: self.options.objective == Objective::Hints,
                     hurries_transfers: self.strategy == Strategy::Coexec,
@@ -135,6 +136,11 @@ impl Planner<'_> {
                 limit,
                 effort::rounds(self.options),
             )
+        } else if self.slots == Slots::TopUp
+            && self.options.objective == Objective::Hints
+            && solution.found_by != Method::Input
+        {
+            solution.order.clone()
         } else if problem.values.peak(&problem.input_order()).exceeds(limit) {
             task.lean.to_vec()
         } else {
@@ -143,14 +149,13 @@ impl Planner<'_> {
         Fitted { order, limit, solution, floor: 0 }
     }
 
-    /// Where the order is not wanted, the greedy solver still gives the report a bound.
+    /// Where there is to be no search, the greedy solver still gives the report a bound.
     fn solve(&self, problem: &Problem, searches: bool) -> Solution {
-        if problem.pipelines.is_empty() || self.slots == Slots::Keep {
-            let bound = problem.asked().min(u32::MAX.into()) as u32;
+        if problem.pipelines.is_empty() {
             return Solution {
                 order: Vec::new(),
                 filled: 0,
-                bound,
+                bound: 0,
                 found_by: Method::Input,
                 bounded_by: Method::Flow,
             };

@@ -48,7 +48,7 @@ fn committed(text: &str, mut choose: impl FnMut(&Graph) -> Vec<NodeId>) -> (Stri
     let mut module = Module::parse(text).unwrap();
     let (function, options) = (&module.functions[0], Options { ignore_pressure: true, ..Options::default() });
     let outline = Outline::new(function, cpu(), &options);
-    let mut plans = outline.plans(outline.goal.limit, Slots::Keep);
+    let mut plans = outline.plans(outline.goal.limit, Slots::TopUp);
     plans
         .iter_mut()
         .zip(&outline.regions)
