@@ -330,7 +330,7 @@ function placeDetail({ panel, step }) {
   const below = frame.top + panel.groupRows + 4, above = lanes - down - 4;
   let x = Math.max(8, Math.min(frame.left + xOf(panel.time(step)) + 12, frame.right - across));
   let y = below + down > innerHeight && above > 0 ? above : below;
-  if (end + across <= frame.right) [x, y] = [end, Math.min(lanes + 4, frame.top + panel.bottom - down)];
+  if (end + across <= innerWidth - 24) [x, y] = [end, Math.min(lanes + 4, frame.top + panel.bottom - down)];
   Object.assign(detail.style, { left: `${scrollX + x}px`, top: `${scrollY + y}px` });
 }
 

@@ -22,7 +22,16 @@ const PATTERN_LINES: usize = 2;
 const LAST_CODE_LINE: usize = 84;
 const STALLS_LISTED: usize = 3;
 
-pub struct Text<'a> {
+/// Stalls with one reason, between the same two opcodes.
+#[derive(Default)]
+struct LikeStalls {
+    cycles: i32,
+    count: u32,
+    /// Its cycles, its step, and the step that it waits on.
+    longest: (i32, usize, Option<usize>),
+}
+
+struct Text<'a> {
     explanation: &'a Explanation<'a>,
     style: &'a Style<'a>,
     renderer: Renderer,
@@ -203,8 +212,7 @@ impl Text<'_> {
     /// Where a trace's cycles go.
     fn stalls(&mut self, timed: &Timed, quoter: Quoter) {
         let timeline = timed.outcome();
-        // Like stalls: their cycles, their number, and the longest with its step and the one that it waits on.
-        let mut alike: BTreeMap<_, (i32, u64, (i32, usize, Option<usize>))> = BTreeMap::new();
+        let mut alike: BTreeMap<_, LikeStalls> = BTreeMap::new();
         let mut by_reason: BTreeMap<Reason, i32> = BTreeMap::new();
         for issue in &timeline.issues {
             let Some((cycles, stall)) = issue.stall else { continue };
@@ -212,7 +220,9 @@ impl Text<'_> {
             *by_reason.entry(reason).or_default() += cycles;
             let opcode = |step: usize| quoter.opcode(timed.instructions[step]);
             let own = alike.entry((reason, opcode(issue.step), from.map(opcode))).or_default();
-            *own = (own.0 + cycles, own.1 + 1, own.2.max((cycles, issue.step, from)));
+            own.cycles += cycles;
+            own.count += 1;
+            own.longest = own.longest.max((cycles, issue.step, from));
         }
         let busy = match timed.matrix_busy() {
             0 => String::new(),
@@ -235,10 +245,12 @@ impl Text<'_> {
         }
         // A wait for the matrix unit is no loss: the unit is at work.
         let mut worst: Vec<_> = alike.into_iter().filter(|(key, _)| key.0 != Reason::MatrixBusy).collect();
-        worst.sort_by_key(|(_, own)| -own.0);
+        worst.sort_by_key(|(_, own)| -own.cycles);
         let listed =
             if timed.after.is_none() || self.style.complete { 3 * STALLS_LISTED } else { STALLS_LISTED };
-        for ((reason, opcode, other), (cycles, count, (_, step, from))) in worst.into_iter().take(listed) {
+        for ((reason, opcode, other), LikeStalls { cycles, count, longest: (_, step, from) }) in
+            worst.into_iter().take(listed)
+        {
             let place = |step: usize| quoter.place(timed.instructions[step]);
             let times = if count > 1 { format!(" x{count}") } else { String::new() };
             let on = other
