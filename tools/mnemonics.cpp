@@ -34,6 +34,17 @@ static std::string holds(const TargetRegisterInfo &TRI, const TargetRegisterClas
   return Kinds + Width;
 }
 
+// The compiler never selects a few gfx9 instructions, so nothing but their names leads to their encodings.
+static int unmappedEncoding(const StringMap<unsigned> &Opcodes, StringRef Name) {
+  bool Long = Name.consume_back("_e64");
+  std::vector<std::string> Guesses;
+  if (Name.ends_with("_dpp") && !Long) Guesses = {Name.str() + "_vi", Name.str() + "_gfx9"};
+  if (Name.ends_with("16_gfx9")) Guesses = {Name.str() + "_gfx9"};
+  for (const std::string &Guess : Guesses)
+    if (auto Found = Opcodes.find(Guess); Found != Opcodes.end()) return Found->second;
+  return -1;
+}
+
 int main(int Argc, char **Argv) {
   if (Argc != 2) {
     errs() << "usage: mnemonics CPU\n";
@@ -62,11 +73,14 @@ int main(int Argc, char **Argv) {
     return StringRef(Text).trim().str();
   };
 
+  StringMap<unsigned> Opcodes;
+  for (unsigned Opcode = 0; Opcode < TII.getNumOpcodes(); ++Opcode) Opcodes[TII.getName(Opcode)] = Opcode;
   for (unsigned Opcode = 0; Opcode < TII.getNumOpcodes(); ++Opcode) {
     // Image opcodes have no pseudo form. Those of gfx10 and later are left out.
     StringRef Name = TII.getName(Opcode);
     if (!TII.get(Opcode).isPseudo() && !(Name.starts_with("IMAGE_") && !Name.contains("_gfx1"))) continue;
     int Real = reinterpret_cast<const SIInstrInfo &>(TII).pseudoToMCOpcode(Opcode);
+    if (Real < 0 && ST.getCPU().starts_with("gfx9")) Real = unmappedEncoding(Opcodes, Name);
     if (Real < 0 || TII.get(Real).isPseudo()) continue;
     MCInst Sample;
     Sample.setOpcode(Real);

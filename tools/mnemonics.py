@@ -56,22 +56,18 @@ def positional(text: str) -> list[str]:
 def operands(opcode: str, sample: str, cells: list[str]) -> str:
     """Find which operand each written one is, by seeing which changes with it."""
     if opcode.startswith("EXP"):
-        return "0:i 1:vo2 2:vo2 3:vo2 4:vo2"
+        return "0:si 1:vo2 2:vo2 3:vo2 4:vo2"
     if opcode.startswith("S_WAITCNT") and cells[0].startswith("i "):
         return "0:i"
     written = positional(sample)
     slots = [FIXED.get(token, "") for token in written]
-    changes = [
-        (index, *cell.lstrip("=").split(" ", 1)) for index, cell in enumerate(cells)
-    ]
+    changes = [(index, *cell.lstrip("=").partition(" ")[::2]) for index, cell in enumerate(cells)]
     # A source's modifiers change its text too, so registers choose first.
     for index, holds, text in sorted(changes, key=lambda change: change[1] == "i"):
-        for place, (before, after) in enumerate(zip(written, positional(text))):
+        for place, (before, after) in enumerate(zip(written, positional(text), strict=False)):
             if before != after and not slots[place]:
                 # An image's widths depend on its modifiers.
-                slots[place] = (
-                    f"{index}:{holds.rstrip('0123456789') if opcode.startswith('IMAGE') else holds}"
-                )
+                slots[place] = f"{index}:{holds.rstrip('0123456789') if opcode.startswith('IMAGE') else holds}"
     # Some conversions keep part of their result's register, through an input that LLVM does not tie to it.
     for index, cell in enumerate(cells):
         if cell == f"v2 {sample}" and opcode.startswith("V_CVT"):
@@ -81,21 +77,13 @@ def operands(opcode: str, sample: str, cells: list[str]) -> str:
 
 
 def forms(printer: Path, cpu: str) -> Iterator[Form]:
-    images = {"gfx908": r"IMAGE_\w+_V\d+_V\d+", "gfx90a": r"IMAGE_\w+_gfx90a"}.get(
-        cpu, ""
-    )
+    images = {"gfx908": r"IMAGE_\w+_V\d+_V\d+(_vi)?", "gfx90a": r"IMAGE_\w+_gfx90a"}.get(cpu, "")
     for line in subprocess.check_output([printer, cpu], text=True).splitlines():
         opcode, sample, *cells = re.sub(r"/\*.*?\*/", "", line).split("\t")
-        if "_gfx80" in opcode or (
-            opcode.startswith("IMAGE") and not re.fullmatch(images, opcode)
-        ):
+        if "_gfx80" in opcode or (opcode.startswith("IMAGE") and not re.fullmatch(images, opcode)):
             continue
         words = sample.split()
-        selectors = (
-            ""
-            if opcode.startswith("IMAGE")
-            else " ".join(word for word in SELECTORS if word in words)
-        )
+        selectors = "" if opcode.startswith("IMAGE") else " ".join(word for word in SELECTORS if word in words)
         yield Form(
             SUFFIX.sub("", words[0]),
             opcode,
@@ -109,10 +97,13 @@ def supported(cpu: str, candidates: list[Form]) -> list[Form]:
     """LLVM's encodings are by family, so only the assembler knows what one CPU has."""
     command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={cpu}"]
     text = "".join(f"{form.sample}\n" for form in candidates)
-    errors = subprocess.run(
-        command, input=text, capture_output=True, text=True, check=False
-    ).stderr
-    missing = {int(line) for line in MISSING.findall(errors)}
+    # Later versions of LLVM name 16-bit halves on gfx12, which LLVM 22 does only on request.
+    modes = ["-real-true16", "+real-true16"][: 1 + cpu.startswith("gfx12")]
+    runs = (
+        subprocess.run([*command, f"-mattr={mode}"], input=text, capture_output=True, text=True, check=False)
+        for mode in modes
+    )
+    missing = set.intersection(*({int(line) for line in MISSING.findall(run.stderr)} for run in runs))
     return [form for line, form in enumerate(candidates, 1) if line not in missing]
 
 
@@ -135,7 +126,7 @@ def preferred(cpu: str, candidates: list[Form]) -> list[Form]:
 
 
 def aliases(cpu: str, found: dict[str, list[Form]]) -> list[Form]:
-    names = defaultdict(set)
+    names = defaultdict[str, set[str]](set)
     for form in (form for each in found.values() for form in each):
         if form.opcode.startswith(("V_MFMA", "V_ACCVGPR")):
             names[form.opcode] |= {
@@ -171,16 +162,11 @@ def build(folder: Path) -> Path:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         printer = build(Path(folder))
-        found = {
-            cpu: supported(cpu, preferred(cpu, list(forms(printer, cpu))))
-            for cpu in CPUS
-        }
+        found = {cpu: supported(cpu, preferred(cpu, list(forms(printer, cpu)))) for cpu in CPUS}
     rows = defaultdict[tuple[str, str, str, str], str](str)
     for number, cpu in enumerate(CPUS):
         for form in found[cpu] + aliases(cpu, found):
-            rows[form.mnemonic, form.opcode, form.operands, form.selectors] += str(
-                number
-            )
+            rows[form.mnemonic, form.opcode, form.operands, form.selectors] += str(number)
     print(HEADER)
     for (mnemonic, *rest), cpus in sorted(rows.items()):
         print("\t".join([mnemonic, cpus, *rest]).rstrip())

@@ -63,6 +63,9 @@ fn modifiers_choose_the_opcode() {
         ("gfx942", "v_mov_b32 v0, v1 src0_sel:BYTE_1", "V_MOV_B32_sdwa"),
         ("gfx942", "v_mov_b32 v0, v1 row_mirror", "V_MOV_B32_dpp"),
         ("gfx908", "image_load v[0:2], v[4:5], s[0:7] dmask:0x7 unorm", "IMAGE_LOAD_V1_V1"),
+        ("gfx942", "v_dot4c_i32_i8 v0, v1, v2 quad_perm:[0,1,2,3]", "V_DOT4C_I32_I8_dpp"),
+        ("gfx908", "v_mad_u16 v0, v1, v2, v3", "V_MAD_U16_gfx9_e64"),
+        ("gfx1250", "v_mov_b16_e32 v0.h, v1.l", "V_MOV_B16_t16_e32"),
         ("gfx1201", "ds_load_b64 v[0:1], v2", "DS_READ_B64_gfx9"),
     ] {
         assert_eq!(only(cpu, assembly).opcode.unwrap().name(), opcode);

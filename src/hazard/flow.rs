@@ -66,7 +66,7 @@ impl<'a> Flow<'a> {
     }
 
     /// The steps that may run directly before the start of a block, in layout order.
-    pub fn predecessors(&self, start: usize) -> impl DoubleEndedIterator<Item = usize> {
+    pub fn predecessors(&self, start: usize) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
         let Range { start, end } = self.steps[start].edges;
         self.edges[start as usize..end as usize].iter().map(|edge| edge.1)
     }

@@ -19,6 +19,8 @@ use crate::isa::{Bank, Opcode, OperandName};
 
 /// Stands in for any amount of padding.
 const ENDLESS: u32 = 1 << 16;
+/// Padding just before a join of more paths is taken to be needed: judging each path's would be quadratic.
+const WIDEST_JOIN: usize = 256;
 /// VGPRs are allocated in blocks of this many.
 const VGPR_BLOCK: u16 = 8;
 
@@ -105,7 +107,7 @@ impl<'a, 'b> Pass<'a, 'b> {
             return true;
         }
         self.flow.steps[consumer].padding -= missing;
-        let needed = self.missing_from(consumer);
+        let needed = self.missing_from(consumer).min(missing);
         self.flow.steps[consumer].padding += needed;
         found.hazard.missing = needed;
         needed > 0
@@ -157,6 +159,9 @@ impl<'a, 'b> Pass<'a, 'b> {
             let known = nearest.get(&at).copied();
             if distance >= self.search.reach || known.is_some_and(|known| known <= distance) {
                 continue;
+            }
+            if self.flow.predecessors(at).len() > WIDEST_JOIN {
+                return ENDLESS;
             }
             nearest.insert(at, distance);
             if known.is_none() {

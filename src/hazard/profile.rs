@@ -105,6 +105,7 @@ impl Tags {
     const NO_OPERAND: Self = Self(1 << 63);
 
     /// Each of these roles with each of these kinds.
+    #[inline]
     pub const fn of(roles: Role, kinds: Kind) -> Self {
         if roles.is_empty() {
             return Self::NO_OPERAND;
@@ -117,6 +118,7 @@ impl Tags {
         Self(tags)
     }
 
+    #[inline]
     pub fn intersects(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
@@ -193,6 +195,7 @@ pub(super) fn hardware_register(instruction: &Instruction) -> Option<i64> {
     Some(immediate(instruction, OperandName::Simm16)? & HARDWARE_REGISTER_MASK)
 }
 
+#[inline]
 fn kind(register: Register) -> Kind {
     match (register.bank(), register) {
         (Bank::Vgpr, _) => Kind::VGPR,

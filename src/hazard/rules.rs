@@ -75,6 +75,7 @@ impl Rules {
     }
 
     /// The rows that meet a condition.
+    #[inline]
     pub(super) fn select(&self, wanted: impl Fn(&Row) -> bool) -> u64 {
         self.rows.iter().enumerate().fold(0, |set, (index, row)| set | u64::from(wanted(row)) << index)
     }
@@ -156,6 +157,7 @@ impl Instruction {
 }
 
 impl Row {
+    #[inline]
     pub fn waits_after(&self, producer: &Profile) -> u8 {
         self.waits[usize::from(producer.passes)]
     }
@@ -164,7 +166,7 @@ impl Row {
     pub fn joins(&self, producer: Profiled, consumer: Profiled) -> bool {
         self.links(producer, consumer)
             && match self.when {
-                When::Always => true,
+                When::Always | When::OnAnyPath => true,
                 When::DifferentOpcode => producer.0.opcode != consumer.0.opcode,
                 When::DifferentMnemonic => mnemonic(producer.0) != mnemonic(consumer.0),
                 When::SameHardwareRegister => hardware_register(producer.0) == hardware_register(consumer.0),

@@ -7,7 +7,7 @@
 use super::Rules;
 use super::flow::Flow;
 use super::profile::Class;
-use super::table::{Row, Scope};
+use super::table::{Row, Scope, When};
 
 /// Two steps that are too close.
 #[derive(Clone, Debug)]
@@ -33,6 +33,8 @@ struct Visit {
     padding: u32,
     /// The nearest branch taken, as an index into the search's list of them.
     branch: Option<usize>,
+    /// Whether that way leaves a block before its last branch.
+    left_early: bool,
 }
 
 pub(super) struct Search {
@@ -70,6 +72,7 @@ impl Search {
             distance: step.padding,
             padding: step.padding,
             branch: None,
+            left_early: false,
         });
         let mut worst: Option<(&'static Row, Visit, u32)> = None;
         let mut missing = 0;
@@ -84,13 +87,13 @@ impl Search {
                 for row in self.rules.each(step.profile.produces & rows) {
                     let needed = u32::from(row.waits_after(&step.profile));
                     if needed > visit.distance + missing
-                        && (row.between.is_empty() || passed.intersects(row.between))
+                        && (row.between.is_empty() || has_third(flow, row, visit, consumer, passed))
                         && row.joins((instruction, &step.profile), second)
                     {
                         (worst, missing) = (Some((row, visit, needed)), needed - visit.distance);
                     }
                 }
-                if visit.distance < 2 {
+                if visit.distance < 2 && !visit.left_early {
                     passed |= step.profile.class;
                 }
                 visit.step -= 1;
@@ -117,7 +120,23 @@ impl Search {
                 branch = Some(self.branches.len());
                 self.branches.push((step, visit.branch));
             }
-            self.stack.push(Visit { step, branch, ..visit });
+            let left_early =
+                visit.left_early || flow.steps.get(step + 1).is_some_and(|next| next.wait_states > 0);
+            self.stack.push(Visit { step, branch, left_early, ..visit });
         }
     }
+}
+
+/// Whether the instruction that a row wants between its two is there. `passed` has the classes of those that the
+/// search has met within one wait state of the consumer. As in LLVM, one on another path to the consumer counts.
+fn has_third(flow: &Flow, row: &Row, producer: Visit, consumer: usize, passed: Class) -> bool {
+    let is_unbroken = |&at: &usize| flow.is_fallen_into(at + 1) && flow.steps[at + 1].padding == 0;
+    let mut before = (0..consumer).rev().take_while(is_unbroken).map(|at| &flow.steps[at]);
+    let third = match row.when {
+        When::OnAnyPath => {
+            before.find(|step| step.wait_states > 0).map_or(Class::empty(), |step| step.profile.class)
+        }
+        _ => passed,
+    };
+    third.intersects(row.between) && !producer.left_early
 }

@@ -26,6 +26,7 @@ pub(super) trait Source {
 pub(super) struct Survey<'a> {
     options: &'a Options,
     removed: Vec<&'static Rule>,
+    last_rules: Option<(Cpu, Rules)>,
     /// Whether to look for padding that is not needed.
     wants_surplus: bool,
     report: Report,
@@ -42,7 +43,14 @@ impl<'a> Survey<'a> {
             })
         };
         let removed = options.without_rules.iter().map(named).collect::<Result<_, _>>()?;
-        Ok(Self { options, removed, wants_surplus, report: Report::default(), nops: FxHashMap::default() })
+        Ok(Self {
+            options,
+            removed,
+            last_rules: None,
+            wants_surplus,
+            report: Report::default(),
+            nops: FxHashMap::default(),
+        })
     }
 
     /// Checks one function. Returns the wait states to put before its instructions, in layout order.
@@ -53,9 +61,7 @@ impl<'a> Survey<'a> {
         function: &Function,
         cpu: Cpu,
     ) -> Result<Vec<(Origin, u32)>, Error> {
-        require_complete(cpu)?;
-        let mut rules = Rules::new(cpu);
-        self.removed.iter().for_each(|rule| rules.remove(rule));
+        let rules = self.rules_for(cpu)?;
         let fragments =
             Fragments::read(function, cpu, &self.options.assembler).map_err(|(origin, error)| {
                 Error::at(
@@ -87,6 +93,17 @@ impl<'a> Survey<'a> {
         Ok(padded.map(|(at, step)| (origin_of(at), step.padding)).collect())
     }
 
+    fn rules_for(&mut self, cpu: Cpu) -> Result<Rules, Error> {
+        if let Some((_, rules)) = self.last_rules.filter(|last| last.0 == cpu) {
+            return Ok(rules);
+        }
+        require_complete(cpu)?;
+        let mut rules = Rules::new(cpu);
+        self.removed.iter().for_each(|rule| rules.remove(rule));
+        self.last_rules = Some((cpu, rules));
+        Ok(rules)
+    }
+
     fn add_nop(&mut self, nop: Surplus) {
         let surplus = &mut self.report.surplus;
         let known = *self.nops.entry((nop.nop.line, nop.nop.text.clone())).or_insert(surplus.len());
@@ -103,7 +120,7 @@ impl<'a> Survey<'a> {
 }
 
 /// Code is never called clean by rules that are known to be too few.
-pub(super) fn require_complete(cpu: Cpu) -> Result<(), Error> {
+fn require_complete(cpu: Cpu) -> Result<(), Error> {
     if COMPLETE.contains(&cpu.name()) {
         return Ok(());
     }

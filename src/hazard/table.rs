@@ -60,6 +60,8 @@ pub(super) enum When {
     /// They differ by more than LLVM's suffixes, such as `_mac` and `_vgprcd`.
     DifferentMnemonic,
     SameHardwareRegister,
+    /// The instruction that the row wants between the two may be on another path to the consumer.
+    OnAnyPath,
 }
 
 /// What fills the gap.
@@ -80,6 +82,7 @@ pub(super) enum Scope {
 }
 
 impl Side {
+    #[inline]
     pub fn matches(self, class: Class, operands: Tags) -> bool {
         class.intersects(self.any) & !class.intersects(self.none) & operands.intersects(self.operands)
     }

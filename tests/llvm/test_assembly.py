@@ -15,9 +15,7 @@ MFMA = "v_mfma_f32_16x16x16_f16"
 
 
 def run(*command, text=None):
-    return subprocess.run(
-        command, input=text, stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
+    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def hazards(wavesched, *arguments, text=None):
@@ -52,15 +50,11 @@ def disassembly(cpu, text, folder, *flags):
 
 
 def summary(found):
-    return [
-        (each["rule"], each["needed"], each["present"], each["add"]) for each in found
-    ]
+    return [(each["rule"], each["needed"], each["present"], each["add"]) for each in found]
 
 
 @pytest.mark.parametrize("cpu", CPUS)
-def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(
-    wavesched, shared, tmp_path, cpu
-):
+def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(wavesched, shared, tmp_path, cpu):
     kernels = sorted((shared / "corpus/clang/ll").glob(f"*.{cpu}.ll"))
     assert kernels
     for kernel in kernels:
@@ -70,16 +64,11 @@ def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(
         found = findings(wavesched, stripped)
         assert bool(found) == (stripped != text), kernel.name
         for flags in [], ["--symbolize-operands"]:
-            listed = findings(
-                wavesched, disassembly(cpu, stripped, tmp_path, *flags), "--cpu", cpu
-            )
+            listed = findings(wavesched, disassembly(cpu, stripped, tmp_path, *flags), "--cpu", cpu)
             assert summary(listed) == summary(found), kernel.name
         repaired = run(wavesched, "hazards", "-", text=stripped)
         assert NOP.sub("", repaired) == stripped
-        assert (
-            findings(wavesched, disassembly(cpu, repaired, tmp_path), "--cpu", cpu)
-            == []
-        ), kernel.name
+        assert findings(wavesched, disassembly(cpu, repaired, tmp_path), "--cpu", cpu) == [], kernel.name
 
 
 @pytest.mark.parametrize("cpu", CPUS)
@@ -107,9 +96,7 @@ def test_assembly_has_the_hazards_of_its_mir(wavesched, shared, tmp_path, cpu):
     in_mir = findings(wavesched, path.read_text(), "--cpu", cpu)
     in_assembly = findings(wavesched, run(*printer), "--cpu", cpu)
     assert len(in_mir) > 1000
-    assert [each["function"] for each in in_assembly] == [
-        each["function"] for each in in_mir
-    ]
+    assert [each["function"] for each in in_assembly] == [each["function"] for each in in_mir]
     assert summary(in_assembly) == summary(in_mir)
 
 
@@ -140,18 +127,13 @@ k:  .step 2
 
 def test_macros_are_expanded_and_traced_to_their_lines(wavesched):
     found = findings(wavesched, MACROS, "--cpu", "gfx942")
-    places = [
-        (each["consumer"]["line"], each["consumer"]["used_at"], each["add"])
-        for each in found
-    ]
+    places = [(each["consumer"]["line"], each["consumer"]["used_at"], each["add"]) for each in found]
     assert places == [(7, 12, 5), (7, 13, 2), (10, 19, 7)]
     assert found[0]["consumer"]["text"] == "v_mov_b32_e32 v4, v9"
 
 
 def test_repair_keeps_macros_and_comments(wavesched):
-    expected = MACROS.replace(
-        "    v_mov_b32 v4", "    s_nop 4\n    v_mov_b32 v4"
-    ).replace("1:  ", "1:  s_nop 6\n\t")
+    expected = MACROS.replace("    v_mov_b32 v4", "    s_nop 4\n    v_mov_b32 v4").replace("1:  ", "1:  s_nop 6\n\t")
     assert run(wavesched, "hazards", "--cpu", "gfx942", "-", text=MACROS) == expected
 
 
@@ -162,9 +144,7 @@ def test_an_included_macro_is_padded_from_outside_or_reported(wavesched, tmp_pat
     kernel = tmp_path / "k.s"
     arguments = ["--cpu", "gfx942", kernel, "--", "--defsym", "K=1"]
     kernel.write_text(f'.include "macros.inc"\n{inner}\nlate\n')
-    assert run(wavesched, "hazards", *arguments) == kernel.read_text().replace(
-        "late", "s_nop 5\nlate"
-    )
+    assert run(wavesched, "hazards", *arguments) == kernel.read_text().replace("late", "s_nop 5\nlate")
     kernel.write_text('.include "macros.inc"\nboth\n')
     result = hazards(wavesched, *arguments)
     assert (result.returncode, result.stdout) == (1, kernel.read_text())
@@ -181,13 +161,18 @@ def test_the_assemblers_error_has_the_users_line(wavesched):
         text="s_nop 0\nl: s_nop 0\n\nv_frob v0\ns_endpgm\n",
     )
     assert result.returncode == 2
-    assert result.stderr.startswith(
-        "<stdin>:4: error: llvm-mc rejects this: invalid instruction"
-    )
+    assert result.stderr.startswith("<stdin>:4: error: llvm-mc rejects this: invalid instruction")
 
 
 def test_the_table_of_mnemonics_is_current():
-    assert (
-        run(sys.executable, ROOT / "tools/mnemonics.py")
-        == (ROOT / "models/mnemonics.tsv").read_text()
-    )
+    assert run(sys.executable, ROOT / "tools/mnemonics.py") == (ROOT / "models/mnemonics.tsv").read_text()
+
+
+def test_gfx12_is_read_without_llvm_mc_and_then_refused(wavesched, shared):
+    kernels = sorted((shared / "corpus/triton/mir").glob("*.gfx12*.mir"))
+    assert kernels
+    for kernel in kernels:
+        text = run(sys.executable, shared / "corpus/llvm24.py", "asm", kernel, "--cpu", kernel.suffixes[0][1:])
+        result = hazards(wavesched, "--check", "--llvm-mc", "/nonexistent", "-", text=text)
+        assert result.returncode == 2
+        assert "are incomplete" in result.stderr, kernel.name

@@ -27,9 +27,7 @@ OVER = {
 
 
 def run(*command, text=None):
-    return subprocess.run(
-        command, input=text, stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
+    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def llc(cpu, text):
@@ -78,18 +76,12 @@ def test_random_functions_agree_with_llc(wavesched, shared, tmp_path, cpu, seed)
         "{}",
     ]
     options = ["--cpu", cpu, "--count", "2000", "--seed", str(seed), "--out", tmp_path]
-    assert "PASS" in run(
-        sys.executable, shared / "hazards/hazard_diff.py", *options, "--", *ours
-    )
+    assert "PASS" in run(sys.executable, shared / "hazards/hazard_diff.py", *options, "--", *ours)
 
 
 @pytest.mark.parametrize(
     ("case", "expected"),
-    [
-        (f"{kind}-{name}", each)
-        for kind, cases in [("under", UNDER), ("over", OVER)]
-        for name, each in cases.items()
-    ],
+    [(f"{kind}-{name}", each) for kind, cases in [("under", UNDER), ("over", OVER)] for name, each in cases.items()],
 )
 def test_where_llc_is_wrong(wavesched, shared, case, expected):
     text = (shared / f"hazards/cases/{case}.mir").read_text()
@@ -119,11 +111,7 @@ def test_where_llc_is_wrong(wavesched, shared, case, expected):
 
 
 def test_every_gfx9_case_of_too_little_is_listed(shared):
-    cases = [
-        path
-        for path in (shared / "hazards/cases").glob("under-*")
-        if "-mcpu=gfx9" in path.read_text()
-    ]
+    cases = [path for path in (shared / "hazards/cases").glob("under-*") if "-mcpu=gfx9" in path.read_text()]
     assert sorted(path.stem for path in cases) == [f"under-{name}" for name in UNDER]
 
 
@@ -146,12 +134,7 @@ def test_llc_finishes_a_kernel_that_we_padded(wavesched, version):
           ret void
         }"""
     check = [wavesched, "hazards", "--check", "-"]
-    assert (
-        subprocess.run(
-            check, input=run(*compiler, text=source), text=True, check=False
-        ).returncode
-        == 1
-    )
+    assert subprocess.run(check, input=run(*compiler, text=source), text=True, check=False).returncode == 1
     mir = run(*compiler, "-stop-before=post-RA-hazard-rec", text=source)
     padded = run(wavesched, "hazards", "-", text=mir)
     run(

@@ -98,6 +98,12 @@ fn a_third_instruction_makes_a_hazard_of_a_valu_result_and_its_store() {
 }
 
 #[test]
+fn an_accumulator_move_counts_on_another_path_too() {
+    let text = "v_mov_b32 v0, 0\ns_cbranch_scc1 join\nv_accvgpr_write_b32 a0, 0\njoin: ds_write_b32 v1, v0";
+    assert_eq!(found("gfx908", text), [(LONGER[0], 2, 1)]);
+}
+
+#[test]
 fn a_shift_by_the_last_vgpr_is_reported_and_cannot_be_padded() {
     let text = "v_lshlrev_b64 v[0:1], v7, v[2:3]";
     let findings = checked("gfx90a", text).findings;
