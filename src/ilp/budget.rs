@@ -16,10 +16,6 @@ impl<'a> Budget<'a> {
         self.spent += work as u64;
     }
 
-    pub fn spent(&self) -> u64 {
-        self.spent
-    }
-
     pub fn left(&self) -> u64 {
         self.limit.saturating_sub(self.spent)
     }

@@ -23,6 +23,6 @@ mod track;
 mod union;
 
 pub use fit::{Scorer, assign, fit};
-pub use iglp::{Unsuited, iglp_pipelines};
+pub use iglp::iglp_pipelines;
 pub use request::{Barrier, Group, Pipeline, from_barriers};
 pub use solve::{Effort, Method, Settings, Solution, Solver, improve, solve};

@@ -325,8 +325,7 @@ fn every_need_holds_in_every_prefix() {
     }
 }
 
-/// With the `highs` feature, the whole program on HiGHS is the second solver. The first is given no work for
-/// programs of that size, so its proofs come from the relaxations.
+/// With the `highs` feature, the whole program on HiGHS checks the sweeps and the relaxations.
 #[cfg(feature = "highs")]
 #[test]
 fn highs_agrees_on_mid_sized_regions() {
