@@ -41,15 +41,10 @@ impl Goal {
         let peak = peak(regions, lean.iter(), at_boundaries);
         let waves = occupancy.waves(peak).map(|waves| waves.min(wanted));
         let limit = occupancy.limit(waves.unwrap_or(occupancy.least), peak.agprs(), Margin::Live);
-        let spills_scalars = peak.sgprs() > limit.sgprs();
-        let next_waves = match waves {
-            Some(waves) if waves < wanted => Some(waves + 1),
-            Some(waves) => spills_scalars.then_some(waves),
-            None => Some(occupancy.least),
+        let next_limit = match waves {
+            Some(waves) => (waves < wanted).then(|| occupancy.limit(waves + 1, peak.agprs(), Margin::None)),
+            None => Some(occupancy.limit(occupancy.least, peak.agprs(), Margin::Allocated)),
         };
-        let margin =
-            |next| if Some(next) > waves && waves.is_some() { Margin::None } else { Margin::Allocated };
-        let next_limit = next_waves.map(|next| occupancy.limit(next, peak.agprs(), margin(next)));
         Self { waves, peak, limit, next_limit, lean }
     }
 
@@ -71,13 +66,8 @@ impl Goal {
 
     /// Whether it has more waves than `other`, or spills less.
     pub fn beats(&self, other: &Self) -> bool {
-        self.waves > other.waves || self.spills_less_than(other)
-    }
-
-    pub fn spills_less_than(&self, other: &Self) -> bool {
-        let (own, theirs) = (self.peak - other.limit, other.peak - other.limit);
-        let vectors = other.waves.is_none() && own.vectors_over() < theirs.vectors_over();
-        self.waves >= other.waves && (vectors || own.sgprs() < theirs.sgprs())
+        let excess = |goal: &Self| (goal.peak - other.limit).vectors_over();
+        self.waves > other.waves || other.waves.is_none() && excess(self) < excess(other)
     }
 }
 

@@ -93,7 +93,7 @@ fn with_moves(unmoved: &Outline) -> Option<(Function, Report)> {
     let (moved, count) = relocate::propose(unmoved)?;
     let outline = Outline::new(&moved, unmoved.cpu, unmoved.options);
     let attempt = outline.goal.beats(&unmoved.goal).then(|| Attempt::best(&outline))?;
-    if attempt.waves <= unmoved.goal.waves && !outline.goal.spills_less_than(&unmoved.goal) {
+    if unmoved.goal.waves.is_some() && attempt.waves <= unmoved.goal.waves {
         return None;
     }
     let (scheduled, mut report) = finish(unmoved.function, &outline, attempt)?;

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from support import run
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -20,3 +21,11 @@ def shared():
     folder = Path(os.environ.get("WAVESCHED_SHARED", ROOT.parent / "shared")).resolve()
     assert (folder / "judge/judge.py").exists(), "set WAVESCHED_SHARED to the folder with the judge and the corpus"
     return folder
+
+
+@pytest.fixture(scope="session")
+def plugin(wavesched, tmp_path_factory):
+    built = tmp_path_factory.mktemp("plugin") / "it's a plugin.so"
+    where = ["--build-dir", ROOT / "target", "-o", built]
+    run(wavesched, "plugin", "build", "--llvm-config", "llvm-config-22", *where, cwd=ROOT)
+    return built

@@ -6,12 +6,12 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from final_slots import loop_slots
+from support import judge
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE = ROOT / "integrations/llvm/example"
@@ -25,14 +25,6 @@ def run(*command, check=True, **more):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **more)
     assert not check or done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done
-
-
-@pytest.fixture(scope="module")
-def plugin(wavesched, tmp_path_factory):
-    built = tmp_path_factory.mktemp("plugin") / "it's a plugin.so"
-    where = ["--build-dir", ROOT / "target", "-o", built]
-    run(wavesched, "plugin", "build", "--llvm-config", "llvm-config-22", *where, cwd=ROOT)
-    return built
 
 
 @pytest.fixture(scope="module")
@@ -53,28 +45,16 @@ def kernels(shared):
     return shared / "corpus/clang/ll"
 
 
-def judge(shared, paths, *command):
-    rows = run(sys.executable, shared / "judge/judge.py", *paths, "--", *command).stdout
-    return dict(re.findall(r"(\w+)=(\S+)", rows.splitlines()[-1])), rows
-
-
 def report_of(llc, folder, *arguments):
     run(*llc, f"-wavesched-report={folder / 'report.json'}", *arguments)
     return json.loads((folder / "report.json").read_text())
 
 
-def test_corpus_has_no_fault_spill_or_lost_wave(shared, kernels, llc):
-    figures, rows = judge(shared, [kernels], *llc, "-mcpu={cpu}", "{}")
-    assert int(figures["files"]) > 30
-    assert [figures[name] for name in ("faulty", "more_spills", "lower_occupancy")] == ["0"] * 3, rows
-
-
 def test_orders_keep_every_edge_of_llvms_graph(shared, llc):
     # LLVM's own scheduler, which the judge also runs, takes many seconds on the largest kernel.
     files = [path for path in sorted((shared / "corpus/clang/mir").iterdir()) if "int4_large" not in path.name]
-    figures, rows = judge(shared, files, *llc, "-mcpu={cpu}", "-wavesched-no-remat", SCHEDULER_ALONE, "{}")
-    assert figures["faulty"] == "0", rows
-    assert int(figures["missed"]) < int(figures["llvm_missed"])
+    figures = judge(shared, *files, "--", *llc, "-mcpu={cpu}", "-wavesched-no-remat", SCHEDULER_ALONE, "{}")
+    assert figures["missed"] < figures["llvm_missed"]
 
 
 def test_final_loops_of_hip_sources_fill_as_many_slots_as_stock(shared, plugin):

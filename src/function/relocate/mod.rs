@@ -49,13 +49,10 @@ pub fn propose(outline: &Outline) -> Option<(Function, u32)> {
         (0..body.instructions.len()).rev().for_each(|index| _ = chooser.consider(Place { block, index }));
     }
     let enough = chooser.crowded.iter().all(|crowded| !crowded.peak.exceeds(limit));
-    let spares_scalars = outline.goal.peak.sgprs() > limit.sgprs()
-        && chooser.crowded.iter().all(|crowded| crowded.peak.sgprs() <= limit.sgprs());
     // What only overflows into AGPRs costs a copy, which is no worse than a repeated instruction.
     let spills_to_memory = outline.goal.waves.is_none() && outline.goal.peak.vector() > limit.vector();
     let moved = chooser.edits.count();
-    (moved > 0 && (enough || spares_scalars || spills_to_memory))
-        .then(|| (chooser.edits.apply(function), moved))
+    (moved > 0 && (enough || spills_to_memory)).then(|| (chooser.edits.apply(function), moved))
 }
 
 /// A block that needs more registers than the limit.
