@@ -49,5 +49,7 @@ pub use ir::{AddressSpace, MemoryAccess};
 pub use isa::{Cpu, Generation, UnknownCpu, class};
 pub use options::{Objective, Options, Progress, Strategy};
 pub use pipeline::{Effort, Method, Solver};
-pub use region::{InstructionBuilder, Region, RegionBuilder, Schedule, Slot, VirtualRegister, solve, solve_with};
+pub use region::{
+    InstructionBuilder, Region, RegionBuilder, Schedule, Slot, VirtualRegister, solve, solve_with,
+};
 pub use text::{Scheduled, schedule};

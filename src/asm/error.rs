@@ -13,7 +13,6 @@ pub struct ParseError {
 /// What is wrong with a piece of assembly.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "each message documents its variant")]
 pub enum Cause {
     #[error("the text has no instruction")]
     Empty,

@@ -57,15 +57,9 @@ pub fn read_bytes(path: &Path) -> Result<(&Path, Vec<u8>), Failure> {
     };
     let size = fs::metadata(path).map_or(0, |metadata| metadata.len().min(MAX_INPUT_BYTES));
     let mut bytes = Vec::with_capacity(size as usize + 1);
-    source
-        .take(MAX_INPUT_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| Failure::about(name, error))?;
+    source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map_err(|error| Failure::about(name, error))?;
     if bytes.len() as u64 > MAX_INPUT_BYTES {
-        return Err(Failure::about(
-            name,
-            format!("larger than the limit of {} MB", MAX_INPUT_BYTES >> 20),
-        ));
+        return Err(Failure::about(name, format!("larger than the limit of {} MB", MAX_INPUT_BYTES >> 20)));
     }
     Ok((name, bytes))
 }
@@ -83,7 +77,8 @@ pub fn tell(message: impl Display) {
 /// Refuses a side output, such as a report, that would overwrite the input or the main output.
 pub fn keep_apart(side: Option<&Path>, input: &Path, output: Option<&Path>) -> Result<(), Failure> {
     let Some(side) = side.filter(|side| *side != Path::new("-")) else { return Ok(()) };
-    let is_same = |other: &Path| resolve(side).is_ok_and(|side| resolve(other).is_ok_and(|other| side == other));
+    let is_same =
+        |other: &Path| resolve(side).is_ok_and(|side| resolve(other).is_ok_and(|other| side == other));
     if (side.is_file() || !side.exists()) && (is_same(input) || output.is_some_and(is_same)) {
         return Err(Failure::about(side, "this file is also the input or the output; name another"));
     }

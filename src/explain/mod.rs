@@ -32,7 +32,6 @@ use rayon::prelude::*;
 
 use crate::asm::Listing;
 use crate::ir::Function;
-use crate::mir::Module;
 use crate::report::Report;
 use crate::{Cpu, Error, Options};
 use advice::Advice;

@@ -78,7 +78,8 @@ pub struct Function {
 impl Function {
     /// For each block, those that may run just before it.
     pub fn predecessors(&self) -> IndexVec<BlockId, Vec<BlockId>> {
-        let mut predecessors: IndexVec<BlockId, Vec<BlockId>> = self.blocks.iter().map(|_| Vec::new()).collect();
+        let mut predecessors: IndexVec<BlockId, Vec<BlockId>> =
+            self.blocks.iter().map(|_| Vec::new()).collect();
         for (block, body) in self.blocks.iter_enumerated() {
             body.successors.iter().for_each(|&successor| predecessors[successor].push(block));
         }

@@ -12,9 +12,9 @@ mod properties;
 
 pub use alias::{AliasFacts, PointerId, TagsId};
 pub(crate) use alias::{Scope, Tags, TypeTag};
-pub(crate) use pointer::{Extension, Linear, Pointer, Root, Term, sign_extend};
 pub use function::{Attributes, Block, BlockId, Function, VirtualRegister};
 pub use instruction::{InlineAsm, Instruction, Origin, SourceLocation};
 pub(crate) use memory::Footprint;
 pub use memory::{AddressSpace, MemoryAccess, MemoryFlags, Place};
 pub use operand::{Operand, OperandFlags, Register, RegisterOperand, VirtualId};
+pub(crate) use pointer::{Extension, Linear, Pointer, Root, Term, sign_extend};

@@ -112,9 +112,9 @@ impl Pointer {
             distance.is_clear_modulo_scales(first, second)
                 || !self.mixes_extensions(other)
                     && (distance.is_clear_throughout_range(first, second)
-                || distance.is_clear_by_least_step(first.max(second))
-                || other.only_adds_to(self, first)
-                || self.only_adds_to(other, second))
+                        || distance.is_clear_by_least_step(first.max(second))
+                        || other.only_adds_to(self, first)
+                        || self.only_adds_to(other, second))
         };
         match size(own).zip(size(theirs)).is_some_and(is_clear) {
             true => Overlap::Never,
@@ -133,7 +133,9 @@ impl Pointer {
     fn only_adds_to(&self, lower: &Self, size: i128) -> bool {
         let unsigned = |value: i64| i128::from(value) & ((1 << self.bits) - 1);
         let is_covered = |term: &Term| {
-            self.terms.iter().any(|own| own.has_variable_of(term) && unsigned(own.scale) >= unsigned(term.scale))
+            self.terms
+                .iter()
+                .any(|own| own.has_variable_of(term) && unsigned(own.scale) >= unsigned(term.scale))
         };
         self.never_wraps
             && self.terms.len() > lower.terms.len()
@@ -155,9 +157,13 @@ impl<'p> Distance<'p> {
         let bits = first.bits;
         let difference = |a: i64, b: i64| i128::from(sign_extend(a.wrapping_sub(b), bits));
         let find = |pointer: &'p Pointer, term| pointer.terms.iter().find(|own| own.has_variable_of(term));
-        let added = second.terms.iter().map(|term| (term, difference(term.scale, find(first, term).map_or(0, |own| own.scale))));
+        let added = second
+            .terms
+            .iter()
+            .map(|term| (term, difference(term.scale, find(first, term).map_or(0, |own| own.scale))));
         let only_first = first.terms.iter().filter(|term| find(second, term).is_none());
-        let terms = added.chain(only_first.map(|term| (term, difference(0, term.scale)))).filter(|term| term.1 != 0);
+        let terms =
+            added.chain(only_first.map(|term| (term, difference(0, term.scale)))).filter(|term| term.1 != 0);
         Self { offset: difference(second.offset, first.offset), terms: terms.collect(), bits }
     }
 
@@ -192,6 +198,9 @@ impl<'p> Distance<'p> {
         let step = i128::from(sign_extend(a.narrow.offset.wrapping_sub(b.narrow.offset), a.narrow.bits));
         // Without this, the step could wrap round the address space once it is scaled.
         let stays_in_range = scale.abs().ilog2() + a.narrow.bits < self.bits;
-        scale == -opposite && shape(a) == shape(b) && stays_in_range && (step * scale).abs() >= size + self.offset.abs()
+        scale == -opposite
+            && shape(a) == shape(b)
+            && stays_in_range
+            && (step * scale).abs() >= size + self.offset.abs()
     }
 }

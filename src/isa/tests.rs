@@ -17,7 +17,7 @@ fn cpu(name: &str) -> Cpu {
 #[test]
 fn every_opcode_is_found_by_its_name() {
     assert!(Opcode::all().all(|opcode| Opcode::from_name(opcode.name()) == Some(opcode)));
-    assert_eq!(opcode("V_NOP_e32"), Opcode::V_NOP_E32);
+    assert_eq!(opcode("V_MOV_B32_e32"), Opcode::V_MOV_B32_E32);
     assert_eq!(["", "copy", "V_NOP", "G_ADD"].map(Opcode::from_name), [None; 4]);
 }
 

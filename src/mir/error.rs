@@ -19,7 +19,6 @@ pub struct ParseError {
 /// What is wrong with a piece of MIR.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "each message documents its variant")]
 pub enum Cause {
     #[error("the file is empty")]
     Empty,

@@ -22,7 +22,7 @@ mod write;
 
 use std::sync::OnceLock;
 
-pub use error::{Cause, ParseError};
+pub use error::ParseError;
 pub use llvm_ir::read_attributes;
 
 use crate::ir::{Function, Origin, SourceLocation};

@@ -20,8 +20,8 @@ impl Case {
                 if rng.bool() { (Kind::Matrix, 1, 3) } else { (Kind::Valu, rng.i32(1..3), 0) };
         }
         let pairs = (0..steps.len()).flat_map(|to| (0..to).map(move |from| (from, to)));
-        let delays =
-            pairs.filter_map(|(from, to)| (rng.u8(..4) == 0).then(|| (from, to, rng.i32(2..6)))).collect();
+        let mut delays: Vec<_> = pairs.map(|(from, to)| (from, to, rng.i32(2..6))).collect();
+        delays.retain(|_| rng.u8(..4) == 0);
         Self { steps, delays }
     }
 
