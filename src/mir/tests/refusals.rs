@@ -1,6 +1,6 @@
 use super::{SAMPLE, function_of};
-use crate::mir::Module;
 use crate::mir::error::Cause;
+use crate::mir::{Module, ParseError};
 
 fn error(text: &str) -> ParseError {
     Module::parse(text).err().unwrap_or_else(|| panic!("accepted:\n{text}"))
