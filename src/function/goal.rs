@@ -10,6 +10,9 @@ use crate::graph::NodeId;
 use crate::order::leanest;
 use crate::pressure::Pressure;
 
+/// Registers beyond the lean orders' that a function may use where its VGPRs overflow in any order.
+const OVERFLOW_SLACK: u32 = 4;
+
 /// The waves to aim for, and for each region an order that allows them.
 pub struct Goal {
     /// `None` if no order found avoids a spill.
@@ -40,7 +43,12 @@ impl Goal {
         let lean: Vec<_> = regions.par_iter().zip(inputs).map(lean_order).collect();
         let peak = peak(regions, lean.iter(), at_boundaries);
         let waves = occupancy.waves(peak).map(|waves| waves.min(wanted));
-        let limit = occupancy.limit(waves.unwrap_or(occupancy.least), peak.agprs(), Margin::Live);
+        let mut limit = occupancy.limit(waves.unwrap_or(occupancy.least), peak.agprs(), Margin::Live);
+        if waves.is_none() {
+            // The allocator parks surplus VGPRs in AGPRs, but splits wide tuples so badly that it spills long
+            // before both files are full.
+            limit = limit.with_vectors_at_most((peak.vector() + OVERFLOW_SLACK).max(limit.vector() * 3 / 4));
+        }
         let next_limit = match waves {
             Some(waves) => (waves < wanted).then(|| occupancy.limit(waves + 1, peak.agprs(), Margin::None)),
             None => Some(occupancy.limit(occupancy.least, peak.agprs(), Margin::Allocated)),
@@ -62,6 +70,15 @@ impl Goal {
     /// The limit with these waves instead.
     pub fn limit_at(&self, waves: u32, occupancy: &Occupancy) -> Pressure {
         occupancy.limit(waves, self.peak.agprs(), Margin::Live)
+    }
+
+    /// The limit less the margins that are only guesses, for a function that has reached `waves`.
+    pub fn loosest_limit(&self, waves: Option<u32>, occupancy: &Occupancy) -> Pressure {
+        match waves {
+            Some(waves) => occupancy.limit(waves, self.peak.agprs(), Margin::Allocated),
+            // More VGPRs within the same total cost copies at worst.
+            None => self.limit.max(Pressure::registers(0, self.peak.vgprs() * 9 / 8, 0, 0)),
+        }
     }
 
     /// Whether it has more waves than `other`, or spills less.

@@ -9,6 +9,7 @@ mod goal;
 pub mod hints;
 mod holds;
 pub mod limits;
+mod m0;
 mod occupancy;
 mod outline;
 mod plan;
@@ -36,9 +37,12 @@ pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report 
     if let Err(refusal) = limits::check(function).and_then(|()| check_unpadded(function)) {
         return Report::refusal(refusal);
     }
+    let rescued = m0::let_assembly_win(function);
     let outline = Outline::new(function, cpu, options);
     let relocated = (!options.no_remat).then(|| with_moves(&outline)).flatten();
-    let (mut scheduled, report) = relocated.unwrap_or_else(|| in_place(&outline, Attempt::best(&outline)));
+    let (mut scheduled, mut report) =
+        relocated.unwrap_or_else(|| in_place(&outline, Attempt::best(&outline)));
+    report.warnings.extend(rescued);
     if let (Some(occupancy), [own]) = (&mut scheduled.attributes.occupancy, &report.functions[..]) {
         *occupancy = own.occupancy;
     }

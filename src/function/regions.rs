@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::hints;
+use super::{hints, m0};
 use crate::graph::{self, NodeId};
 use crate::ir::{BlockId, Function, Instruction};
 use crate::isa::Cpu;
@@ -68,7 +68,7 @@ fn regions_of(function: &Function, block: BlockId, liveness: &Liveness, cpu: Cpu
         below = span.start;
         let nodes: Vec<usize> = span.clone().filter(|&index| takes_part(&instructions[index])).collect();
         let members: Vec<&Instruction> = nodes.iter().map(|&index| &instructions[index]).collect();
-        let graph = graph::build(function, &members);
+        let graph = m0::with_hidden_uses(graph::build(function, &members), &members);
         let (pipelines, warnings) = hints::pipelines(&instructions[span.clone()], &members, &graph, cpu);
         let values = Values::new(&members, &mut live);
         regions.push(Region { block, span, nodes, problem: Problem { graph, pipelines, values }, warnings });

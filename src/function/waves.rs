@@ -41,8 +41,8 @@ impl Attempt {
     pub fn best(outline: &Outline) -> Self {
         let Outline { goal, occupancy, .. } = outline;
         let mut best = Self::new(outline, goal.limit, Slots::Search);
-        let Some(mut aim) = goal.waves else { return best };
         let kept_waves = occupancy.reached(outline.before.allocated);
+        let Some(mut aim) = goal.waves else { return best.or_looser(outline, kept_waves) };
         let (mut last_need, mut last_waves, mut tries) = (best.need, best.sure_waves, 1);
         for _ in 1..MOST_ATTEMPTS {
             let is_met = best.waves >= Some(aim);
@@ -64,10 +64,31 @@ impl Attempt {
                 best = attempt;
             }
         }
+        if best.waves.is_some() {
+            best = best.or_looser(outline, kept_waves);
+        }
         let spills =
             best.waves.is_none() && outline.regions.iter().any(|region| !region.problem.pipelines.is_empty());
         let frugal = spills.then(|| Self::new(outline, Pressure::default(), Slots::Settle));
         frugal.filter(|frugal| frugal.waves.is_some()).unwrap_or(best)
+    }
+
+    /// Where the limit cost more than one slot in fifty, tries again without its margins.
+    fn or_looser(self, outline: &Outline, kept_waves: u32) -> Self {
+        let lost = |region: &RegionReport| {
+            region.filled_ignoring_registers.map_or(0, |best| best - region.after.filled)
+        };
+        if self.hot(lost) * 50 <= self.hot(|region| region.after.filled) {
+            return self;
+        }
+        let looser =
+            Self::new(outline, outline.goal.loosest_limit(self.waves, &outline.occupancy), Slots::Search);
+        // Where VGPRs overflow in any order, the trial allocation cannot tell the two apart.
+        let is_better = match outline.goal.waves {
+            None => looser.hot(lost) < self.hot(lost),
+            Some(_) => looser.beats(&self, kept_waves),
+        };
+        if is_better { looser } else { self }
     }
 
     /// More waves win, and then slots and cycles. But a wave is only worth having for the stalls that it hides:

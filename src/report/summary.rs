@@ -20,6 +20,9 @@ impl fmt::Display for Report {
 impl Report {
     fn function(&self, out: &mut fmt::Formatter, function: &FunctionReport) -> fmt::Result {
         let own: Vec<_> = self.regions.iter().filter(|region| region.function == function.function).collect();
+        if own.is_empty() && self.functions.len() > 1 {
+            return Ok(());
+        }
         writeln!(out, "{} ({})", function.function, function.cpu)?;
         regions(out, &own)?;
         let before = own.iter().map(|region| region.before.registers.vgprs).max().unwrap_or(0);

@@ -1,6 +1,7 @@
 //! Whole functions, scheduled and then run on a symbolic machine.
 
 mod generate;
+mod m0;
 mod machine;
 mod relocation;
 mod repairs;
