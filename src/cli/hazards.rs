@@ -50,6 +50,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
             "error: the report and the padded text cannot both go to standard output".into(),
         ));
     }
+    files::keep_apart(args.report.as_deref(), &args.file, args.output.as_deref())?;
     let input = Input::read(&args.file)?;
     let options =
         Options { cpu: args.cpu, without_rules: args.without_rule.clone(), assembler: args.assembler() };

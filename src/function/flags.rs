@@ -44,8 +44,10 @@ fn move_undef(region: &mut [Instruction], order: &[usize], assembled: &FxHashSet
     let mut wanted = defined;
     for &index in order.iter().rev() {
         let mut had_undef = SmallVec::<[VirtualId; 2]>::new();
+        let mut written_whole = had_undef.clone();
         for operand in region[index].all_registers().filter(|operand| operand.is_def()) {
             if let Some((id, lanes)) = part(operand) {
+                written_whole.extend((!operand.flags.contains(OperandFlags::SUBREGISTER)).then_some(id));
                 *wanted.entry(id).or_default() &= !lanes;
                 had_undef.extend(operand.flags.contains(OperandFlags::UNDEF).then_some(id));
             }
@@ -54,7 +56,7 @@ fn move_undef(region: &mut [Instruction], order: &[usize], assembled: &FxHashSet
             let Some((id, _)) = part(*operand) else { continue };
             let starts_afresh = wanted[&id] == 0;
             // One `undef` speaks for all of an instruction's writes to a register.
-            if operand.flags.contains(OperandFlags::SUBREGISTER) && starts_afresh != had_undef.contains(&id) {
+            if !written_whole.contains(&id) && starts_afresh != had_undef.contains(&id) {
                 operand.flags.set(OperandFlags::UNDEF, starts_afresh);
             }
             // A later partial write now keeps the whole register alive.

@@ -82,11 +82,13 @@ fn flags_that_still_hold_are_left_alone() {
     let rest = "%0:vreg_64 = IMPLICIT_DEF
         %0.sub0:vreg_64 = V_MOV_B32_e32 0, implicit $exec
         %0.sub1:vreg_64 = V_MOV_B32_e32 1, implicit $exec
-        undef %0.sub0:vreg_64, %0.sub1:vreg_64 = V_SWAP_B32 %0.sub0, %0.sub1, implicit $exec
-        S_ENDPGM 0, implicit %0, implicit %1, implicit %2";
+        %3:vreg_64 = IMPLICIT_DEF
+        undef %3.sub0:vreg_64, %3.sub1:vreg_64 = V_SWAP_B32 %0.sub0, %0.sub1, implicit $exec
+        %4.sub0:vreg_64 = COPY %3.sub0, implicit-def %4
+        S_ENDPGM 0, implicit %0, implicit %1, implicit %2, implicit %3, implicit %4";
     check(
         &format!("bb.0:\n{first}\n{second}\n{rest}"),
-        &[1, 0, 2, 3, 4, 5],
+        &[1, 0, 2, 3, 4, 5, 6, 7],
         &format!("bb.0:\n{second}\n{first}\n{rest}"),
     );
 }
