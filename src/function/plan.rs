@@ -138,7 +138,7 @@ impl Planner<'_> {
             )
         } else if self.slots == Slots::TopUp
             && self.options.objective == Objective::Hints
-            && solution.found_by != Method::Input
+            && is_clearly_fuller(solution, problem)
         {
             solution.order.clone()
         } else if problem.values.peak(&problem.input_order()).exceeds(limit) {
@@ -216,4 +216,10 @@ struct Timed<'a> {
 
 fn set_order(steps: &mut [usize], first: usize, order: &[NodeId]) {
     steps[first..].iter_mut().zip(order).for_each(|(step, node)| *step = first + node.index());
+}
+
+/// A new order gives up all that was tuned before allocation, which one more slot in fifty is not worth.
+fn is_clearly_fuller(solution: &Solution, problem: &Problem) -> bool {
+    u64::from(solution.filled) * 50
+        > u64::from(pipeline::fit(&problem.pipelines, &problem.input_order())) * 51
 }

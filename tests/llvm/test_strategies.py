@@ -69,8 +69,6 @@ def test_a_load_sinks_only_where_no_fence_is_in_the_way(wavesched, shared, tmp_p
     source, output = tmp_path / "in.mir", tmp_path / "out.mir"
     ir = shared / "llvm-tests/machine-sink-fence.ll"
     mir = llc("gfx1200", ir, "-disable-machine-sink", "-stop-before=machine-scheduler")
-    # Nothing but the result may be held for the load, or sinking it gains nothing.
-    mir = re.sub(r"(DS_READ_B32\w*) %\d+", r"\1 undef %8999:vgpr_32", mir)
     unfenced = re.sub(r"^ +(ATOMIC_FENCE|S_BARRIER_).*\n", "", crowd(mir), flags=re.M)
     for text, sinks in (mir, False), (crowd(mir), False), (unfenced, True):
         source.write_text(text)

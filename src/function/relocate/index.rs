@@ -82,6 +82,6 @@ impl Index {
 pub fn virtual_reads(instruction: &Instruction) -> impl Iterator<Item = VirtualId> {
     instruction
         .all_registers()
-        .filter(|operand| !operand.is_def())
+        .filter(|operand| operand.reads())
         .filter_map(|operand| operand.register.virtual_id())
 }
