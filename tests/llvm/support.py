@@ -6,10 +6,16 @@ import subprocess
 import sys
 
 
-def run(*command, **options):
+def execute(*command, status=0, **options):
+    """The finished process, which must have ended with `status`; `None` allows any. `input=` is its standard input."""
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout
+    assert status in (None, done.returncode), done.stdout[-3000:] + done.stderr[-3000:]
+    return done
+
+
+def run(*command, **options):
+    """The standard output of `execute`."""
+    return execute(*command, **options).stdout
 
 
 def judge(shared, *arguments):

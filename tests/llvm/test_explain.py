@@ -6,11 +6,11 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 from typing import Any
 
 import pytest
+from support import run
 
 TWO_SCREENS = 100
 CLANG = "clang-22 -x hip -std=c++20 --cuda-device-only -nogpulib -nogpuinc -O3 -emit-llvm -S"
@@ -44,12 +44,6 @@ byId("in").click();
 seen.zoom = cycles / view.span;
 document.body.replaceChildren(element("output", JSON.stringify(seen)));
 </script>"""
-
-
-def run(*command: str | Path, stdin: str = "", status: int = 0) -> str:
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120, check=False)
-    assert done.returncode == status, done.stderr
-    return done.stdout
 
 
 def kernel(shared: Path, name: str) -> Path:
@@ -95,7 +89,7 @@ def in_browser(page: Path) -> Any:
     flags = [*CHROMIUM_FLAGS.split(), f"--user-data-dir={page.parent / 'profile'}"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags.append("--no-sandbox")
-    output = re.search("<output>(.*)</output>", run(chromium, *flags, "--dump-dom", probed.as_uri()))
+    output = re.search("<output>(.*)</output>", run(chromium, *flags, "--dump-dom", probed.as_uri(), timeout=120))
     assert output, "the page's script failed"
     return json.loads(html.unescape(output[1]))
 
@@ -132,7 +126,7 @@ def test_barriers_at_the_top_of_the_loop(wavesched: Path, shared: Path) -> None:
     hints, rest = [line for line in lines if HINT.match(line)], [line for line in lines if not HINT.match(line)]
     header = next(number for number, line in enumerate(rest) if line.startswith("  bb.1"))
     top = next(number for number in range(header, len(rest)) if "ATOMIC_FENCE" in rest[number])
-    text = run(wavesched, "explain", "-", stdin="\n".join(rest[:top] + hints + rest[top:]) + "\n")
+    text = run(wavesched, "explain", "-", input="\n".join(rest[:top] + hints + rest[top:]) + "\n")
     assert "the barriers stand at the top of the loop" in text
 
 
@@ -156,7 +150,7 @@ def test_advice_applied_to_the_mir_passes(wavesched: Path, shared: Path, name: s
     suggestions = advised(run(wavesched, "explain", "--all", path))
     assert suggestions
     for code in suggestions:
-        run(wavesched, "schedule", "--deny-unfilled", "-", stdin=with_groups(path.read_text(), unrolled(code)))
+        run(wavesched, "schedule", "--deny-unfilled", "-", input=with_groups(path.read_text(), unrolled(code)))
 
 
 @pytest.mark.parametrize("name", ["gemm_stale_large", "gemm_stale_small"])
@@ -166,19 +160,19 @@ def test_advice_pasted_into_the_source_passes(wavesched: Path, shared: Path, nam
         [case] = [row for row in csv.DictReader(table, delimiter="\t") if row["name"] == name]
     clang = [*CLANG.split(), f"--offload-arch={case['cpu']}", *case["defines"].split(), f"-I{folder / 'src'}"]
     source = (folder / "src" / case["source"]).read_text()
-    run(wavesched, "compile", "--deny-unfilled", "-", stdin=run(*clang, "-", "-o", "-", stdin=source), status=1)
+    run(wavesched, "compile", "--deny-unfilled", "-", input=run(*clang, "-", "-o", "-", input=source), status=1)
     suggestions = advised(run(wavesched, "explain", "--all", kernel(shared, name)))
     assert suggestions
     for code in suggestions:
-        ir = run(*clang, "-", "-o", "-", stdin=source.replace("schedule<HINT>();", f"\n{code}sched_barrier();"))
+        ir = run(*clang, "-", "-o", "-", input=source.replace("schedule<HINT>();", f"\n{code}sched_barrier();"))
         assert ir.count("call void @llvm.amdgcn.sched.group.barrier") == len(unrolled(code))
-        run(wavesched, "compile", "--deny-unfilled", "-", stdin=ir)
+        run(wavesched, "compile", "--deny-unfilled", "-", input=ir)
 
 
 def test_the_page_opens_on_the_loop_and_keeps_names_as_text(wavesched: Path, shared: Path, tmp_path: Path) -> None:
     name = "</script><img src=x><!--"
     mir = re.sub(r"(?m)^name: +gemm$", f"name: '{name}'", kernel(shared, "gemm_64x64").read_text())
-    run(wavesched, "explain", "--cpu", "gfx942", "-", "--html", tmp_path / "page.html", stdin=mir)
+    run(wavesched, "explain", "--cpu", "gfx942", "-", "--html", tmp_path / "page.html", input=mir)
     seen = in_browser(tmp_path / "page.html")
     assert seen["selected"].startswith(f"{name} · loop bb.1")
     assert (seen["injected"], seen["requests"], seen["zoom"]) == (0, 0, 2)
@@ -191,7 +185,7 @@ def test_the_page_opens_on_the_loop_and_keeps_names_as_text(wavesched: Path, sha
 
 def test_llvms_assembly_has_a_timeline(wavesched: Path, shared: Path, tmp_path: Path) -> None:
     assembly = run("llc-22", "-O3", "-mcpu=gfx942", shared / "corpus/clang/ll/gemm_64x64.gfx942.ll", "-o", "-")
-    text = run(wavesched, "explain", "-", "--html", tmp_path / "page.html", stdin=assembly)
+    text = run(wavesched, "explain", "-", "--html", tmp_path / "page.html", input=assembly)
     assert re.search(r"s_waitcnt.*LDS wait, on ds_", text)
     seen = in_browser(tmp_path / "page.html")
     assert seen["orders"] == ["As written"]
@@ -201,7 +195,7 @@ def test_llvms_assembly_has_a_timeline(wavesched: Path, shared: Path, tmp_path: 
 def test_a_page_of_5000_instructions_works(wavesched: Path, tmp_path: Path) -> None:
     body = "ds_read_b64 v[2:3], v0\ns_waitcnt lgkmcnt(0)\nv_mfma_f32_16x16x16_f16 a[0:3], v[2:3], v[2:3], a[0:3]\n"
     assembly = "f:\n.Loop:\n" + (body + "v_add_u32 v0, 4, v0\n") * 1250 + "s_cbranch_scc1 .Loop\ns_endpgm\n"
-    run(wavesched, "explain", "--cpu", "gfx942", "-", "--html", tmp_path / "page.html", stdin=assembly)
+    run(wavesched, "explain", "--cpu", "gfx942", "-", "--html", tmp_path / "page.html", input=assembly)
     seen = in_browser(tmp_path / "page.html")
     assert seen["steps"] == 5001
     assert "v_mfma" in seen["detail"]

@@ -5,13 +5,12 @@ import json
 import re
 import shlex
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from final_slots import loop_slots
-from support import judge
+from support import execute, judge, run
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE = ROOT / "integrations/llvm/example"
@@ -21,16 +20,10 @@ VERIFY = "-verify-machineinstrs"
 SCHEDULER_ALONE = "-run-pass=tbaa,scoped-noalias-aa,amdgpu-aa,amdgpu-aa-wrapper,machine-scheduler"
 
 
-def run(*command, check=True, **more):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **more)
-    assert not check or done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done
-
-
 @pytest.fixture(scope="module")
 def flags(wavesched, plugin):
     def printed(tool, *options):
-        return shlex.split(run(wavesched, "plugin", "flags", plugin, "--for", tool, "--", *options).stdout)
+        return shlex.split(run(wavesched, "plugin", "flags", plugin, "--for", tool, "--", *options))
 
     return printed
 
@@ -65,9 +58,9 @@ def test_final_loops_of_hip_sources_fill_as_many_slots_as_stock(shared, plugin):
     def slots(case):
         command = [*HIP, "--cuda-device-only", "-S", f"--offload-arch={case['cpu']}", *case["defines"].split()]
         command += [corpus / "src" / case["source"], "-o", "-"]
-        ours = run(*command, f"-fplugin={plugin}", "-mllvm", "-misched=wavesched")
+        ours = execute(*command, f"-fplugin={plugin}", "-mllvm", "-misched=wavesched")
         assert "wavesched" not in ours.stderr
-        return case["name"], loop_slots(ours.stdout)[0], loop_slots(run(*command).stdout)[0]
+        return case["name"], loop_slots(ours.stdout)[0], loop_slots(run(*command))[0]
 
     with ThreadPoolExecutor(2) as pool:
         results = list(pool.map(slots, cases))
@@ -77,7 +70,7 @@ def test_final_loops_of_hip_sources_fill_as_many_slots_as_stock(shared, plugin):
 
 def test_a_load_stays_above_a_fence(shared, llc):
     def load_is_first(command):
-        assembly = run(*command, "-mcpu=gfx1200", shared / "llvm-tests/machine-sink-fence.ll").stdout
+        assembly = run(*command, "-mcpu=gfx1200", shared / "llvm-tests/machine-sink-fence.ll")
         return assembly.index("ds_load_b32") < assembly.index("s_barrier_signal")
 
     assert load_is_first(llc)
@@ -86,7 +79,7 @@ def test_a_load_stays_above_a_fence(shared, llc):
 
 def test_whole_wave_code_runs_with_every_lane_on(shared, llc):
     source = shared / "corpus/whole_wave.gfx942.ll"
-    assembly = run(*llc, "-mcpu=gfx942", "-amdgpu-atomic-optimizer-strategy=DPP", source).stdout
+    assembly = run(*llc, "-mcpu=gfx942", "-amdgpu-atomic-optimizer-strategy=DPP", source)
     whole_wave = re.findall(r"s_or_saveexec_b64 \S+ -1(.*?)s_mov_b64 exec", assembly, re.S)
     assert "".join(whole_wave).count("_dpp") == assembly.count("_dpp") > 0
 
@@ -96,7 +89,7 @@ def test_whole_wave_code_runs_with_every_lane_on(shared, llc):
 def test_calls_spills_atomics_and_inline_assembly_verify(flags, cpu, level):
     source = Path(__file__).with_name("irregular.hip")
     command = [*HIP, *level.split(), "--cuda-device-only", "-S", f"--offload-arch={cpu}", source, "-o", "-"]
-    done = run(*command, *flags("clang", VERIFY), "-Rpass-analysis=wavesched")
+    done = execute(*command, *flags("clang", VERIFY), "-Rpass-analysis=wavesched")
     assert "warning" not in done.stderr
     assert done.stderr.count("remark: ") == done.stdout.count("-- Begin function") > 4
 
@@ -115,7 +108,7 @@ def test_sunk_and_copied_instructions_reach_their_readers(llc):
     ]
     body = "".join(f"  bb.{n}:\n" + "".join(f"    {line}\n" for line in block) for n, block in enumerate(blocks))
     mir = f"---\nname: kernel\ntracksRegLiveness: true\nbody: |\n{body}...\n"
-    after = run(*llc, "-mcpu=gfx942", "-x=mir", "-run-pass=machine-scheduler", input=mir).stdout
+    after = run(*llc, "-mcpu=gfx942", "-x=mir", "-run-pass=machine-scheduler", input=mir)
 
     constants = dict(re.findall(r"(%\d+):vgpr_32 = V_MOV_B32_e32 (\d+)", after))
     reads = re.findall(r"S_NOP ([1-6]?\d), implicit (%\d+)", after)
@@ -125,7 +118,7 @@ def test_sunk_and_copied_instructions_reach_their_readers(llc):
 
 def test_occupancy_is_all_that_changes_in_the_functions_record(kernels, llc, tmp_path):
     def record(stop):
-        mir = run(*llc, f"-stop-before={stop}", kernels / "stencil.gfx942.ll").stdout
+        mir = run(*llc, f"-stop-before={stop}", kernels / "stencil.gfx942.ll")
         return mir[mir.index("machineFunctionInfo:") : mir.index("\nbody:")]
 
     waves = report_of(llc, tmp_path, kernels / "stencil.gfx942.ll")["functions"][0]["occupancy"]
@@ -135,27 +128,27 @@ def test_occupancy_is_all_that_changes_in_the_functions_record(kernels, llc, tmp
 
 def test_waits_added_after_allocation_reach_the_code(kernels, llc):
     def soft_waits(path, stop):
-        return run(*llc, f"-stop-{stop}=postmisched", path).stdout.count("_soft ")
+        return run(*llc, f"-stop-{stop}=postmisched", path).count("_soft ")
 
     assert any(soft_waits(path, "after") > soft_waits(path, "before") for path in sorted(kernels.iterdir()))
 
 
 def test_the_host_is_untouched(flags):
     command = [*HIP, "--cuda-host-only", "-fuse-cuid=none", "-S", EXAMPLE / "scale.hip", "-o", "-"]
-    assert run(*command, *flags("clang")).stdout == run(*command).stdout
+    assert run(*command, *flags("clang")) == run(*command)
 
 
 @pytest.mark.parametrize("option", ["-mcpu=gfx1030", "-mcpu=gfx1100", "-mcpu=gfx906"])
 def test_a_cpu_without_a_model_gets_the_stock_code(kernels, llc, option):
     source = re.sub(r'"target-(cpu|features)"="[^"]*"', "", (kernels / "stencil.gfx942.ll").read_text())
-    ours = run(*llc, option, "-pass-remarks-missed=wavesched", input=source)
-    assert ours.stdout == run(*LLC, option, input=source).stdout
+    ours = execute(*llc, option, "-pass-remarks-missed=wavesched", input=source)
+    assert ours.stdout == run(*LLC, option, input=source)
     assert "there is no model of the CPU" in ours.stderr
 
 
 def test_loading_alone_changes_nothing(kernels, plugin):
     source = kernels / "gemm_64x64.gfx942.ll"
-    assert run(*LLC, f"-load={plugin}", source).stdout == run(*LLC, source).stdout
+    assert run(*LLC, f"-load={plugin}", source) == run(*LLC, source)
 
 
 def test_llvms_strategy_is_obeyed(kernels, llc, tmp_path):
@@ -164,7 +157,7 @@ def test_llvms_strategy_is_obeyed(kernels, llc, tmp_path):
     def strategy(*options):
         return report_of(llc, tmp_path, *options, source)["functions"][0]["strategy"]
 
-    assert run(*llc, max_ilp, source).stdout == run(*LLC, max_ilp, source).stdout
+    assert run(*llc, max_ilp, source) == run(*LLC, max_ilp, source)
     assert strategy() == strategy(max_ilp, "-wavesched-strategy=max-occupancy") == "max-occupancy"
     assert strategy("-amdgpu-sched-strategy=coexec") == strategy("-wavesched-strategy=coexec") == "coexec"
 
@@ -186,8 +179,8 @@ def test_an_unfilled_pipeline_is_a_remark_on_its_line(flags, tmp_path):
     line = source[: source.index("__builtin_amdgcn_sched_group_barrier")].count("\n") + 1
     (tmp_path / "scale.hip").write_text(source)
     command = [*HIP, "--offload-arch=gfx942", "-c", "scale.hip", *flags("clang")]
-    assert run(*command, cwd=tmp_path).stderr == ""
-    remarks = run(*command, "-Rpass-missed=wavesched", cwd=tmp_path).stderr
+    assert execute(*command, cwd=tmp_path).stderr == ""
+    remarks = execute(*command, "-Rpass-missed=wavesched", cwd=tmp_path).stderr
     assert re.match(rf"scale.hip:{line}:\d+: remark: filled 12 of 15 pipeline slots", remarks), remarks
 
 
@@ -195,14 +188,14 @@ def test_a_warning_is_a_warning(flags, tmp_path):
     source = (EXAMPLE / "scale.hip").read_text().replace("4, 0);\n  }", "4, 0); __builtin_amdgcn_iglp_opt(0); }")
     (tmp_path / "scale.hip").write_text(source)
     command = [*HIP, "--offload-arch=gfx942", "-gline-tables-only", "-c", "scale.hip", *flags("clang")]
-    assert len(re.findall(r"scale.hip:\d+:\d+: warning: wavesched: ", run(*command, cwd=tmp_path).stderr)) == 1
-    assert run(*command, "-Werror", cwd=tmp_path, check=False).returncode == 1
+    assert len(re.findall(r"scale.hip:\d+:\d+: warning: wavesched: ", execute(*command, cwd=tmp_path).stderr)) == 1
+    run(*command, "-Werror", cwd=tmp_path, status=1)
 
 
 def test_a_report_that_cannot_be_written_is_an_error(kernels, llc, tmp_path):
     option = f"-wavesched-report={tmp_path}/absent/report.json"
-    done = run(*llc, option, kernels / "gemm_64x64.gfx942.ll", check=False)
-    assert done.returncode == 1 and "cannot write the report" in done.stderr
+    done = execute(*llc, option, kernels / "gemm_64x64.gfx942.ll", status=1)
+    assert "cannot write the report" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -225,7 +218,7 @@ def test_cmake_example(wavesched, plugin, tmp_path):
         "WAVESCHED_PLUGIN": shutil.copy(plugin, tmp_path / "the plugin.so"),
     }
     run("cmake", "-S", EXAMPLE, "-B", tmp_path, *(f"-D{name}={value}" for name, value in settings.items()))
-    assert "remark: filled all 12 pipeline slots" in run("cmake", "--build", tmp_path).stderr
+    assert "remark: filled all 12 pipeline slots" in execute("cmake", "--build", tmp_path).stderr
     assert json.loads((tmp_path / "report.gfx942.json").read_text())["functions"][0]["function"] == "scale"
 
 
@@ -239,5 +232,5 @@ def test_cmake_example(wavesched, plugin, tmp_path):
     ],
 )
 def test_bad_arguments_say_what_to_do(wavesched, tmp_path, arguments, message):
-    done = run(wavesched, "plugin", *arguments.split(), cwd=tmp_path, check=False)
-    assert done.returncode == 2 and message in done.stderr, done.stderr
+    done = execute(wavesched, "plugin", *arguments.split(), cwd=tmp_path, status=2)
+    assert message in done.stderr, done.stderr
