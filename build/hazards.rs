@@ -82,7 +82,7 @@ pub fn generate() -> String {
         format!("{} => Class::{class},\n", names.join(" | "))
     });
     format!(
-        "/// Every rule.\npub(super) const RULES: &[Rule] = &[{rules}];\n\
+        "/// Every rule.\npub(crate) const RULES: &[Rule] = &[{rules}];\n\
          /// The CPUs for which no rule is missing.\npub(super) const COMPLETE: &[&str] = &{:?};\n\
          /// The rows for the CPU of this name.\n\
          pub(super) fn rows(cpu: &str) -> &'static [Row] {{ match cpu {{ {arms} _ => &[] }} }}\n\

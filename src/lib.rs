@@ -16,7 +16,7 @@
 //! | order one region | [`solve`] or [`solve_with`], on a [`Region`] from MIR or from a [`RegionBuilder`] |
 //! | schedule a MIR file | [`schedule`] |
 //! | compile LLVM IR through llc | [`driver`] |
-//! | add or check wait states | [`hazard`] |
+//! | add or check wait states | [`padding`] |
 //! | learn why slots stay empty | [`explain`] |
 //!
 //! Cycles are modelled: nothing has been measured on a GPU.
@@ -29,13 +29,14 @@ pub mod explain;
 mod ffi;
 mod function;
 mod graph;
-pub mod hazard;
+mod hazard;
 mod ilp;
 mod ir;
 mod isa;
 mod mir;
 mod options;
 mod order;
+pub mod padding;
 mod pipeline;
 mod pressure;
 mod region;

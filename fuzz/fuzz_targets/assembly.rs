@@ -3,7 +3,7 @@
 #![no_main]
 
 use wavesched::Cpu;
-use wavesched::hazard::{Assembler, Options, check, pad};
+use wavesched::padding::{Assembler, Options, check, pad};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     // The first byte picks the CPU. Those with incomplete rules are read before they are refused.

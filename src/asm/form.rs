@@ -179,10 +179,7 @@ impl Slot {
                 Bank::Vgpr => holds.vgpr && holds.halves.is_none_or(|halves| halves == register.halves),
                 Bank::Agpr => holds.agpr && holds.halves.is_none_or(|halves| halves == register.halves),
                 // `lds_direct` stands where a VGPR may.
-                _ => {
-                    holds.scalar
-                        || (holds.vgpr && Some(register) == PhysicalRegister::from_name("lds_direct"))
-                }
+                _ => holds.scalar || (holds.vgpr && register == PhysicalRegister::LDS_DIRECT),
             },
             _ => false,
         }

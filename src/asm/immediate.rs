@@ -2,11 +2,9 @@
 
 use super::word::{Words, integer};
 use crate::ir::Operand;
+use crate::isa::immediate::{DST_SEL_DWORD, HARDWARE_REGISTER_MASK, OP_SEL, OP_SEL_HIGH, TRAPSTS};
 use crate::isa::{Generation, Opcode, OpcodeFlags, OperandName};
 
-const OP_SEL: i64 = 1 << 2;
-/// A packed instruction's `op_sel_hi`; in src0's modifiers of any other, the result's `op_sel`.
-const OP_SEL_HIGH: i64 = 1 << 3;
 const SOURCE_MODIFIERS: [OperandName; 3] =
     [OperandName::Src0Modifiers, OperandName::Src1Modifiers, OperandName::Src2Modifiers];
 const PARTS: [&str; 7] = ["byte_0", "byte_1", "byte_2", "byte_3", "word_0", "word_1", "dword"];
@@ -15,7 +13,7 @@ const MATRIX_FORMATS: [&str; 5] = ["fp8", "bf8", "fp6", "bf6", "fp4"];
 const HARDWARE_REGISTERS: [(&str, i64); 17] = [
     ("mode", 1),
     ("status", 2),
-    ("trapsts", 3),
+    ("trapsts", TRAPSTS),
     ("hw_id", 4),
     ("gpr_alloc", 5),
     ("lds_alloc", 6),
@@ -44,6 +42,7 @@ pub(super) fn wait_counts(text: &str, generation: Generation) -> Option<i64> {
             Some(count.min(*limit)).filter(|&kept| kept >= 0 && (kept == count || name.ends_with("_sat")))?;
     }
     let [vm, export, lgkm] = counts.map(|count| count.1);
+    // On gfx9, vmcnt has its low four bits first and its high two last.
     Some(if gfx9 {
         vm & 15 | export << 4 | lgkm << 8 | (vm >> 4) << 14
     } else {
@@ -59,7 +58,8 @@ pub(super) fn hardware_register(text: &str) -> Option<i64> {
     let register = known.map(|known| known.1).or_else(|| integer(name))?;
     let offset = fields.next().map_or(Some(0), integer)?;
     let size = fields.next().map_or(Some(32), integer)?;
-    Some(register & 63 | (offset & 31) << 6 | (size.wrapping_sub(1) & 31) << 11)
+    // The offset and the size less one follow, in five bits each.
+    Some(register & HARDWARE_REGISTER_MASK | (offset & 31) << 6 | (size.wrapping_sub(1) & 31) << 11)
 }
 
 /// Sets the operands that modifiers stand for. Returns the name of one that matters and is unreadable.
@@ -77,7 +77,7 @@ pub(super) fn apply_modifiers<'a>(
         |names: &[&str], name: &str| names.iter().position(|&known| known == name).map(|at| at as i64);
     let format = |value: &str| position(&MATRIX_FORMATS, value.strip_prefix("matrix_fmt_")?);
     if opcode.is(OpcodeFlags::SDWA) {
-        set(OperandName::DstSel, Operand::Immediate(PARTS.len() as i64 - 1));
+        set(OperandName::DstSel, Operand::Immediate(DST_SEL_DWORD));
     }
     for &(name, value) in &words.modifiers {
         let offset = || integer(value).map_or(Operand::Other, Operand::Immediate);

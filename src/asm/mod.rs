@@ -22,7 +22,6 @@ use index_vec::IndexVec;
 
 pub use error::{Cause, ParseError};
 pub use expand::Assembler;
-pub(crate) use repair::nop_counts;
 
 use crate::ir::{Function, Origin};
 use crate::isa::Cpu;

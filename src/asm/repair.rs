@@ -4,14 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Listing;
 use crate::ir::Origin;
-
-/// LLVM 19 splits padding at `s_nop 7`, and every CPU and assembler accepts that.
-const LONGEST_NOP: u32 = 8;
-
-/// The operands of the `s_nop`s that make up so many wait states.
-pub(crate) fn nop_counts(wait_states: u32) -> impl Iterator<Item = u32> {
-    (0..wait_states).step_by(LONGEST_NOP as usize).map(move |done| (wait_states - done).min(LONGEST_NOP) - 1)
-}
+use crate::isa::immediate::nop_counts;
 
 impl Listing<'_> {
     /// The text with so many wait states before each of these instructions. A line inside a macro or a

@@ -4,11 +4,8 @@
 use smallvec::SmallVec;
 
 use super::error::{Cause, excerpt};
+use crate::isa::immediate::{ABSOLUTE, NEGATE};
 use crate::isa::{Bank, PhysicalRegister};
-
-/// In a source's modifiers.
-const NEGATE: i64 = 1;
-const ABSOLUTE: i64 = 1 << 1;
 
 /// An operand as written.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -144,14 +141,7 @@ fn numbered_register(bank: Bank, numbers: &str) -> Option<PhysicalRegister> {
         }
         None => numbers.parse().map(|number| (number, number)).ok()?,
     };
-    let count = match bank {
-        Bank::Sgpr => 106,
-        Bank::Agpr => 256,
-        Bank::Special => 16,
-        Bank::Vgpr | Bank::AnyVector => 1024,
-    };
-    let words = last.checked_sub(first).filter(|_| last < count)? + 1;
-    let whole = PhysicalRegister { bank, first: 2 * first, halves: 2 * words };
+    let whole = PhysicalRegister::numbered(bank, first, last)?;
     match half {
         None => Some(whole),
         Some("l" | "h") => {

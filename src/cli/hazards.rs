@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use wavesched::Cpu;
-use wavesched::hazard::{self, Assembler, Finding, Options, Report};
+use wavesched::padding::{self, Assembler, Finding, Options, Report};
 
 use super::Outcome;
 use super::files::{self, Failure, Input};
@@ -56,13 +56,13 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         Options { cpu: args.cpu, without_rules: args.without_rule.clone(), assembler: args.assembler() };
     let mut messages = String::new();
     let (report, failed) = if args.check {
-        let report = hazard::check(&input.text, &options).map_err(|error| input.refused(error))?;
+        let report = padding::check(&input.text, &options).map_err(|error| input.refused(error))?;
         report.findings.iter().for_each(|finding| describe(&mut messages, &input, finding));
         summarize(&mut messages, &input, &report);
         let failed = !report.is_clean();
         (report, failed)
     } else {
-        let padded = hazard::pad(&input.text, &options).map_err(|error| input.refused(error))?;
+        let padded = padding::pad(&input.text, &options).map_err(|error| input.refused(error))?;
         files::write(args.output.as_deref(), padded.text.as_bytes())?;
         let left = padded.report.findings.iter().filter(|finding| !finding.repairable);
         left.for_each(|finding| describe(&mut messages, &input, finding));

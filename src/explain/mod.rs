@@ -86,7 +86,7 @@ impl<'a> Explanation<'a> {
     /// # Errors
     /// If the text is neither MIR nor assembly, or its CPU is unknown.
     pub fn new(text: &'a str, cpu: Option<Cpu>, options: &Options) -> Result<Self, Error> {
-        if !crate::hazard::is_mir(text) {
+        if !crate::mir::is_mir(text) {
             let listing = Listing::parse(text, cpu)?;
             let functions = listing.functions.iter().map(|_| Explained::finished(listing.cpu)).collect();
             return Ok(Self { code: Code::Assembly(listing), functions, report: Report::default() });

@@ -2,11 +2,23 @@
 //! an edge from each branch itself, so that a taken branch skips whatever follows it in its block.
 
 use std::ops::Range;
+use std::rc::Rc;
 
-use super::inline::Fragments;
+use rustc_hash::FxHashMap;
+
 use super::{Profile, Rules};
 use crate::ir::{Block, Function, Instruction, Operand, Origin};
 use crate::isa::OpcodeFlags;
+
+/// The code of one statement of inline assembly.
+pub(crate) struct Fragment {
+    pub functions: Vec<Function>,
+    /// Each instruction's text, by its origin.
+    pub texts: Vec<String>,
+}
+
+/// The inline assembly of one function, by the origin of each statement.
+pub(crate) type Fragments = FxHashMap<Origin, Rc<Fragment>>;
 
 /// An instruction, or the start of a block.
 pub(super) struct Step<'a> {
@@ -156,7 +168,8 @@ impl<'a> Builder<'a, '_> {
                 .map(|((_, texts), origin)| texts[origin.index()].as_str()),
             edges: 0..0,
         });
-        if let Some(fragment) = self.fragments.of(instruction) {
+        let statement = instruction.origin.filter(|_| instruction.inline_asm.is_some());
+        if let Some(fragment) = statement.and_then(|origin| self.fragments.get(&origin)) {
             let mut runs_on = true;
             for function in &fragment.functions {
                 self.fall_into_next(runs_on);

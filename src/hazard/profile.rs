@@ -2,6 +2,7 @@
 
 use super::table::listed_class;
 use crate::ir::{Instruction, Operand, OperandFlags, Register, RegisterOperand};
+use crate::isa::immediate::{DST_SEL_DWORD, HARDWARE_REGISTER_MASK, OP_SEL, OP_SEL_HIGH, TRAPSTS};
 use crate::isa::{Bank, Cpu, Generation, Opcode, OpcodeFlags, OperandName, PhysicalRegister};
 
 bitflags::bitflags! {
@@ -88,13 +89,6 @@ bitflags::bitflags! {
 }
 
 const KINDS: u32 = 6;
-/// In a source's modifiers: `op_sel`.
-const OP_SEL: i64 = 1 << 2;
-/// In src0's modifiers: the result's `op_sel`, or a packed instruction's `op_sel_hi`.
-const DST_OP_SEL: i64 = 1 << 3;
-const DST_SEL_DWORD: i64 = 6;
-const HARDWARE_REGISTER_MASK: i64 = 0x3f;
-const TRAPSTS: i64 = 3;
 
 /// A set of pairs of a role and a kind, so that one AND tells whether an instruction has a fitting operand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -254,10 +248,8 @@ fn operand_class(instruction: &Instruction, opcode: Opcode, class: Class) -> Cla
     let mut found = Class::empty();
     if class.contains(Class::VALU) {
         found |= forwarding_class(instruction, opcode, class);
-        let source = register(OperandName::Src0).filter(|source| source.bank() == Bank::Special);
-        let is_direct =
-            |source| PhysicalRegister::from_name("lds_direct").map(Register::Physical) == Some(source);
-        found.set(Class::READS_M0_EARLY, source.is_some_and(is_direct));
+        let direct = Register::Physical(PhysicalRegister::LDS_DIRECT);
+        found.set(Class::READS_M0_EARLY, register(OperandName::Src0) == Some(direct));
     }
     if class.contains(Class::VMEM) && opcode.is(OpcodeFlags::MAY_STORE) && !opcode.is(OpcodeFlags::IMAGE) {
         let wide = register(OperandName::Vdata).is_some_and(|data| data.halves() > 4);
@@ -281,7 +273,7 @@ fn forwarding_class(instruction: &Instruction, opcode: Opcode, class: Class) -> 
     let selects = |name, bit| immediate(instruction, name).is_some_and(|modifiers| modifiers & bit != 0);
     if !opcode.is(OpcodeFlags::VOP3) || instruction.operand_index(OperandName::OpSel).is_none() {
         Class::empty()
-    } else if selects(OperandName::Src0Modifiers, DST_OP_SEL) {
+    } else if selects(OperandName::Src0Modifiers, OP_SEL_HIGH) {
         if opcode.is(OpcodeFlags::VOP3P) { Class::PACKED_HIGH } else { Class::PARTIAL_WRITE }
     } else if class.contains(Class::BYTE_CONVERT) && selects(OperandName::Src2Modifiers, OP_SEL) {
         Class::PARTIAL_WRITE

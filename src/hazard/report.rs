@@ -42,7 +42,7 @@ pub struct Finding {
     pub present: u32,
     /// The wait states to add before the consumer, given the repairs of other findings.
     pub add: u32,
-    /// Whether [`pad`](super::pad) can repair it. It cannot write inside inline assembly or an included file.
+    /// Whether [`pad`](crate::padding::pad) can repair it. It cannot write inside inline assembly or an included file.
     pub repairable: bool,
 }
 

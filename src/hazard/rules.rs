@@ -5,6 +5,7 @@
 use super::profile::{Profile, hardware_register, registers};
 use super::table::{Counts, Link, RULES, Row, Rule, Scope, When, rows};
 use crate::ir::Instruction;
+use crate::isa::immediate::NOP_COUNT_MASK;
 use crate::isa::{Cpu, Opcode, OpcodeFlags};
 
 /// An instruction with its profile.
@@ -143,8 +144,7 @@ impl Instruction {
     /// The wait states that it fills, without the rest of its bundle. Inline assembly counts for none.
     pub(crate) fn wait_states(&self) -> u8 {
         match self.opcode {
-            // The hardware reads four bits of the count.
-            Some(Opcode::S_NOP) => (self.immediate(0).unwrap_or(0) & 0xf) as u8 + 1,
+            Some(Opcode::S_NOP) => (self.immediate(0).unwrap_or(0) & NOP_COUNT_MASK) as u8 + 1,
             Some(opcode) if opcode.is(OpcodeFlags::META) || self.is_wrapper() => 0,
             _ => 1,
         }

@@ -2,19 +2,18 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::Flow;
-use super::inline::Fragments;
+use super::flow::{Flow, Fragments};
 use super::pass::{Found, Pass};
 use super::profile::Class;
 use super::report::{Finding, Place, Report, Surplus};
 use super::table::{COMPLETE, RULES};
-use super::{Options, Rule, Rules};
+use super::{Rule, Rules};
 use crate::Error;
 use crate::ir::{Function, Origin};
 use crate::isa::Cpu;
 
 /// The text that functions were read from.
-pub(super) trait Source {
+pub(crate) trait Source {
     fn place(&self, function: usize, origin: Origin) -> Place;
 
     /// The instruction that another's padding has to be written in front of.
@@ -23,8 +22,8 @@ pub(super) trait Source {
     }
 }
 
-pub(super) struct Survey<'a> {
-    options: &'a Options,
+/// The report on a file, made function by function.
+pub(crate) struct Survey {
     removed: Vec<&'static Rule>,
     last_rules: Option<(Cpu, Rules)>,
     /// Whether to look for padding that is not needed.
@@ -34,17 +33,16 @@ pub(super) struct Survey<'a> {
     nops: FxHashMap<(u32, String), usize>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(options: &'a Options, wants_surplus: bool) -> Result<Self, Error> {
+impl Survey {
+    pub fn new(without_rules: &[String], wants_surplus: bool) -> Result<Self, Error> {
         let named = |name: &String| {
             RULES.iter().find(|rule| rule.name == name).ok_or_else(|| {
                 let known: Vec<_> = RULES.iter().map(|rule| rule.name).collect();
                 Error::new(format!("there is no rule `{name}`; the rules are {}", known.join(", ")))
             })
         };
-        let removed = options.without_rules.iter().map(named).collect::<Result<_, _>>()?;
+        let removed = without_rules.iter().map(named).collect::<Result<_, _>>()?;
         Ok(Self {
-            options,
             removed,
             last_rules: None,
             wants_surplus,
@@ -60,16 +58,10 @@ impl<'a> Survey<'a> {
         index: usize,
         function: &Function,
         cpu: Cpu,
+        fragments: &Fragments,
     ) -> Result<Vec<(Origin, u32)>, Error> {
         let rules = self.rules_for(cpu)?;
-        let fragments =
-            Fragments::read(function, cpu, &self.options.assembler).map_err(|(origin, error)| {
-                Error::at(
-                    source.place(index, origin).line,
-                    format!("in this inline assembly: {}", error.cause),
-                )
-            })?;
-        let mut flow = Flow::new(function, &rules, &fragments, &|origin| source.site_of(origin));
+        let mut flow = Flow::new(function, &rules, fragments, &|origin| source.site_of(origin));
         let issued = flow.steps.iter().filter(|step| step.wait_states > 0);
         self.report.calls +=
             issued.clone().filter(|step| step.profile.class.contains(Class::LEAVES_FUNCTION)).count();
@@ -120,7 +112,7 @@ impl<'a> Survey<'a> {
 }
 
 /// Code is never called clean by rules that are known to be too few.
-fn require_complete(cpu: Cpu) -> Result<(), Error> {
+pub(crate) fn require_complete(cpu: Cpu) -> Result<(), Error> {
     if COMPLETE.contains(&cpu.name()) {
         return Ok(());
     }

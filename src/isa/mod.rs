@@ -3,6 +3,7 @@
 pub mod class;
 mod cpu;
 mod flags;
+pub mod immediate;
 mod latency;
 mod occupancy;
 mod opcode;

@@ -66,7 +66,7 @@ const NAMED: [(&str, PhysicalRegister); 28] = [
     ("src_execz", special(42, 1)),
     ("src_scc", special(43, 1)),
     ("src_pops_exiting_wave_id", special(44, 1)),
-    ("lds_direct", special(45, 1)),
+    ("lds_direct", PhysicalRegister::LDS_DIRECT),
     ("sgpr_null", PhysicalRegister::SGPR_NULL),
     ("sgpr_null_hi", special(47, 1)),
     ("sgpr_null64", special(46, 2)),
@@ -102,10 +102,22 @@ impl PhysicalRegister {
     pub const ASYNCCNT: Self = special(25, 1);
     /// LLVM's stand-in for the counter of tensor loads and stores.
     pub const TENSORCNT: Self = special(26, 1);
+    /// Reads LDS at the address in M0.
+    pub const LDS_DIRECT: Self = special(45, 1);
     /// Reads as 0 and drops what is written.
     pub const SGPR_NULL: Self = special(46, 1);
     /// How many halves all the banks have together.
     pub const UNITS: usize = 2 * (SPECIAL_WORDS + SGPRS + AGPRS + VGPRS) as usize;
+
+    /// The registers `first` to `last` of a bank, if it has them. Those of the special bank are the trap temporaries.
+    pub fn numbered(bank: Bank, first: u16, last: u16) -> Option<Self> {
+        let &(.., count) = NUMBERED.iter().find(|known| known.1 == bank)?;
+        (first <= last && last < count).then(|| Self {
+            bank,
+            first: 2 * first,
+            halves: 2 * (last - first + 1),
+        })
+    }
 
     /// The register that MIR spells this way after its `$`.
     pub fn from_name(name: &str) -> Option<Self> {
@@ -127,12 +139,12 @@ impl PhysicalRegister {
 
     /// Reads `vgpr4_vgpr5`.
     fn from_numbers(name: &str) -> Option<Self> {
-        let &(prefix, bank, count) = NUMBERED.iter().find(|known| name.starts_with(known.0))?;
-        let mut numbers =
-            name.split('_').map(|word| word.strip_prefix(prefix)?.parse().ok().filter(|&n| n < count));
-        let first: u16 = numbers.next()??;
-        let end = numbers.try_fold(first + 1, |next, number| (number? == next).then_some(next + 1))?;
-        Some(Self { bank, first: 2 * first, halves: 2 * (end - first) })
+        let &(prefix, bank, _) = NUMBERED.iter().find(|known| name.starts_with(known.0))?;
+        let mut numbers = name.split('_').map(|word| word.strip_prefix(prefix)?.parse::<u16>().ok());
+        let first = numbers.next()??;
+        let last = numbers
+            .try_fold(first, |last, number| number.filter(|number| number.checked_sub(last) == Some(1)))?;
+        Self::numbered(bank, first, last)
     }
 
     /// Whether the two share a half.

@@ -21,6 +21,16 @@ const TRITON_LISTING: &str = "========== SCHEDULING DAG";
 const IR_STARTS: [&str; 7] = ["define ", "declare ", "target ", "source_filename", "@", "attributes ", "BC"];
 const ASSEMBLY_STARTS: [&str; 9] = [".", "s_", "v_", "ds_", "buffer_", "global_", "flat_", "scratch_", "//"];
 
+/// MIR is YAML: it opens with `---`, or has a `body: |`.
+pub fn is_mir(text: &str) -> bool {
+    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_ascii);
+    let opens = lines
+        .find(|line| !line.is_empty() && !line.starts_with('#'))
+        .is_some_and(|line| line.starts_with("---"));
+    let is_body = |at: usize| text[at + "\nbody:".len()..].trim_start_matches([' ', '\t']).starts_with('|');
+    opens || memmem::find_iter(text.as_bytes(), "\nbody:").any(is_body)
+}
+
 pub(super) fn read(text: &str) -> Result<Module<'_>> {
     limits::FILE_BYTES.check(text.len(), 0..0)?;
     let mut module = Module::empty(text);

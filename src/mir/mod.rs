@@ -22,6 +22,7 @@ mod write;
 
 use std::sync::OnceLock;
 
+pub use document::is_mir;
 pub use error::ParseError;
 pub use llvm_ir::read_attributes;
 

@@ -1,7 +1,7 @@
 //! Each rule fires, spares a near miss, ends at its exact boundary, crosses blocks, and can be turned off.
 
 use super::{checked, filler, found, on};
-use crate::hazard::{Options, check, pad, rules};
+use crate::padding::{Options, check, pad, rules};
 
 /// The rules that need more than the pair of a row of cases.txt, and have tests of their own below.
 const LONGER: [&str; 3] = ["valu-accvgpr-memory", "valu-dgemm-memory", "shift64-last-vgpr"];

@@ -1,23 +1,24 @@
+//! The rules and the pass, tried on small texts.
+
 mod each_rule;
 mod model;
 mod paths;
 mod query;
-mod texts;
 
-use super::{Assembler, Options, Report, check};
+use crate::padding::{Assembler, Options, Report, check};
 
 /// Options that never run llvm-mc.
-fn on(cpu: &str) -> Options {
+pub fn on(cpu: &str) -> Options {
     let assembler = Assembler { programs: Vec::new(), ..Assembler::default() };
     Options { cpu: Some(cpu.parse().unwrap()), assembler, ..Options::default() }
 }
 
-fn checked(cpu: &str, text: &str) -> Report {
+pub fn checked(cpu: &str, text: &str) -> Report {
     check(text, &on(cpu)).unwrap_or_else(|error| panic!("{error} in\n{text}"))
 }
 
 /// Each finding's rule, the wait states needed, and those to add.
-fn found(cpu: &str, text: &str) -> Vec<(&'static str, u32, u32)> {
+pub fn found(cpu: &str, text: &str) -> Vec<(&'static str, u32, u32)> {
     checked(cpu, text).findings.iter().map(|finding| (finding.rule, finding.needed, finding.add)).collect()
 }
 

@@ -2,9 +2,10 @@
 
 use super::{checked, filler, found, on};
 use crate::asm::Listing;
-use crate::hazard::{Rules, pad};
+use crate::hazard::Rules;
 use crate::ir::{Instruction, Operand};
 use crate::isa::OpcodeFlags;
+use crate::padding::pad;
 
 const SHORT: &str = "v_mfma_f32_4x4x1f32 v[16:19], v40, v41, 0";
 const LONG: &str = "v_mfma_f32_32x32x2f32 v[0:15], v40, v41, 0";

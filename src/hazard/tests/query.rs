@@ -1,7 +1,7 @@
 //! The pair query that the scheduler asks.
 
 use crate::asm::Listing;
-use crate::hazard::{Gap, Options, Rules, check};
+use crate::hazard::{Gap, Rules};
 use crate::ir::Instruction;
 use crate::isa::Cpu;
 use crate::mir::Module;
@@ -58,14 +58,6 @@ fn wmma_and_trans_rules_count_valu_instructions() {
         let listing = Listing::parse(&text, cpu.parse().ok()).unwrap();
         let pair = &listing.functions[0].blocks.raw[0].instructions;
         assert_eq!(ask(listing.cpu, &pair[0], &pair[1]).0, Gap { wait_states: 0, valu }, "{rule}\n{text}");
-    }
-}
-
-#[test]
-fn incomplete_cpus_are_refused() {
-    for cpu in ["gfx1200", "gfx1201", "gfx1250"] {
-        let error = check("s_endpgm", &Options { cpu: cpu.parse().ok(), ..Options::default() }).unwrap_err();
-        assert!(error.cause.contains("incomplete"), "{error}");
     }
 }
 

@@ -5,52 +5,37 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::asm::{Assembler, Listing, ParseError};
+use crate::hazard::{Fragment, Fragments};
 use crate::ir::{Function, InlineAsm, Instruction, Operand, Origin, Register};
 use crate::isa::{Bank, Cpu, PhysicalRegister};
 
-/// The code of one statement of inline assembly.
-pub(super) struct Fragment {
-    pub functions: Vec<Function>,
-    /// Each instruction's text, by its origin.
-    pub texts: Vec<String>,
+/// The code of each statement of inline assembly. Fails with the statement that cannot be read.
+pub(super) fn fragments(
+    function: &Function,
+    cpu: Cpu,
+    assembler: &Assembler,
+) -> Result<Fragments, (Origin, ParseError)> {
+    let mut fragments = Fragments::default();
+    // Unrolled code repeats its statements, and one with a macro costs a run of llvm-mc.
+    let mut by_text = FxHashMap::<String, Rc<Fragment>>::default();
+    let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+    for instruction in instructions.flat_map(Instruction::members) {
+        let (Some(asm), Some(origin)) = (&instruction.inline_asm, instruction.origin) else { continue };
+        let text = filled_in(asm, &instruction.operands);
+        let fragment = match by_text.get(&text) {
+            Some(known) => Rc::clone(known),
+            None => Rc::new(read(&text, cpu, assembler).map_err(|error| (origin, error))?),
+        };
+        by_text.insert(text, Rc::clone(&fragment));
+        fragments.insert(origin, fragment);
+    }
+    Ok(fragments)
 }
 
-/// The inline assembly of one function.
-#[derive(Default)]
-pub(super) struct Fragments(FxHashMap<Origin, Rc<Fragment>>);
-
-impl Fragments {
-    /// Fails with the statement that cannot be read.
-    pub fn read(function: &Function, cpu: Cpu, assembler: &Assembler) -> Result<Self, (Origin, ParseError)> {
-        let mut fragments = Self::default();
-        // Unrolled code repeats its statements, and one with a macro costs a run of llvm-mc.
-        let mut by_text = FxHashMap::<String, Rc<Fragment>>::default();
-        let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
-        for instruction in instructions.flat_map(Instruction::members) {
-            let (Some(asm), Some(origin)) = (&instruction.inline_asm, instruction.origin) else { continue };
-            let text = filled_in(asm, &instruction.operands);
-            let fragment = match by_text.get(&text) {
-                Some(known) => Rc::clone(known),
-                None => Rc::new(Fragment::read(&text, cpu, assembler).map_err(|error| (origin, error))?),
-            };
-            by_text.insert(text, Rc::clone(&fragment));
-            fragments.0.insert(origin, fragment);
-        }
-        Ok(fragments)
-    }
-
-    pub fn of(&self, instruction: &Instruction) -> Option<&Fragment> {
-        instruction.inline_asm.as_ref()?;
-        self.0.get(&instruction.origin?).map(Rc::as_ref)
-    }
-}
-
-impl Fragment {
-    fn read(text: &str, cpu: Cpu, assembler: &Assembler) -> Result<Self, ParseError> {
-        let listing = Listing::parse_with(text, Some(cpu), assembler)?;
-        let texts = listing.origins().map(|origin| listing.text_of(0, origin).to_owned()).collect();
-        Ok(Self { functions: listing.functions, texts })
-    }
+fn read(text: &str, cpu: Cpu, assembler: &Assembler) -> Result<Fragment, ParseError> {
+    let listing = Listing::parse_with(text, Some(cpu), assembler)?;
+    let texts = listing.origins().map(|origin| listing.text_of(0, origin).to_owned()).collect();
+    Ok(Fragment { functions: listing.functions, texts })
 }
 
 /// The template as LLVM would print it. What is not a known operand stays, for the reader to refuse.

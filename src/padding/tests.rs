@@ -1,7 +1,7 @@
 //! Padding is written into MIR and assembly with nothing else changed, and what cannot be checked is refused.
 
-use super::{checked, found, on};
-use crate::hazard::{Options, check, pad};
+use super::{Options, check, pad};
+use crate::hazard::tests::{checked, found, on};
 
 const MFMA: &str = "$vgpr0_vgpr1_vgpr2_vgpr3 = V_MFMA_F32_16X16X16F16_vgprcd_e64 $vgpr8_vgpr9, $vgpr8_vgpr9, 0, 0, \
                     0, 0, implicit $mode, implicit $exec";
@@ -74,6 +74,16 @@ fn unfinished_or_unknown_mir_is_refused() {
     ] {
         let error = check(&mir(body), &on("gfx942")).unwrap_err();
         assert!(error.cause.contains(cause) && error.line == Some(5), "{error}");
+    }
+}
+
+#[test]
+fn incomplete_cpus_are_refused_before_anything_that_the_user_could_mend() {
+    for cpu in ["gfx1200", "gfx1201", "gfx1250"] {
+        for text in ["s_endpgm", &mir("%0:vgpr_32 = COPY $vgpr0")] {
+            let error = check(text, &on(cpu)).unwrap_err();
+            assert!(error.cause.contains("incomplete"), "{error}");
+        }
     }
 }
 

@@ -1,10 +1,9 @@
 //! Checks and repairs finished assembly.
 
-use super::report::{Place, Report};
-use super::survey::{Source, Survey};
 use super::{Options, Padded};
 use crate::Error;
 use crate::asm::{Cause, Listing, ParseError};
+use crate::hazard::{Fragments, Place, Report, Source, Survey};
 use crate::ir::Origin;
 
 impl Source for Listing<'_> {
@@ -25,12 +24,12 @@ impl From<ParseError> for Error {
 }
 
 pub(super) fn check(text: &str, options: &Options) -> Result<Report, Error> {
-    let survey = Survey::new(options, true)?;
+    let survey = Survey::new(&options.without_rules, true)?;
     Ok(survey_all(survey, &read(text, options)?)?.0)
 }
 
 pub(super) fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
-    let survey = Survey::new(options, false)?;
+    let survey = Survey::new(&options.without_rules, false)?;
     let listing = read(text, options)?;
     if listing.disassembled {
         return Err(Error::new(
@@ -45,7 +44,7 @@ pub(super) fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
         && !report.is_clean()
         && report.findings.iter().all(|finding| finding.repairable)
     {
-        let (again, _) = survey_all(Survey::new(options, false)?, &read(&text, options)?)?;
+        let (again, _) = survey_all(Survey::new(&options.without_rules, false)?, &read(&text, options)?)?;
         if let Some(left) = again.findings.first() {
             let consumer = &left.consumer.text;
             let cause =
@@ -64,7 +63,7 @@ fn read<'a>(text: &'a str, options: &Options) -> Result<Listing<'a>, Error> {
 fn survey_all(mut survey: Survey, listing: &Listing) -> Result<(Report, Vec<(Origin, u32)>), Error> {
     let mut padding = Vec::new();
     for (index, function) in listing.functions.iter().enumerate() {
-        padding.extend(survey.add(listing, index, function, listing.cpu)?);
+        padding.extend(survey.add(listing, index, function, listing.cpu, &Fragments::default())?);
     }
     Ok((survey.finish(), padding))
 }

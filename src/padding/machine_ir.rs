@@ -1,10 +1,9 @@
 //! Checks and pads MIR that is ready to be emitted.
 
-use super::Options;
-use super::report::{Place, Report};
-use super::survey::{Source, Survey};
-use crate::asm::nop_counts;
+use super::{Options, inline};
+use crate::hazard::{Place, Report, Source, Survey, require_complete};
 use crate::ir::{Function, Instruction, Operand, Origin, Register};
+use crate::isa::immediate::nop_counts;
 use crate::isa::{Opcode, OpcodeFlags};
 use crate::mir::Module;
 use crate::{Error, target};
@@ -24,17 +23,21 @@ impl Source for Module<'_> {
 
 /// Puts `S_NOP`s into the module's functions.
 pub(super) fn pad(module: &mut Module, options: &Options, wants_surplus: bool) -> Result<Report, Error> {
-    let mut survey = Survey::new(options, wants_surplus)?;
+    let mut survey = Survey::new(&options.without_rules, wants_surplus)?;
     if let Some((name, line)) = module.unknown_opcodes().next() {
         return Err(Error::at(line, format!("the opcode {name} is unknown, so its hazards are too")));
     }
     for index in 0..module.functions.len() {
         let function = &module.functions[index];
         let cpu = target::cpu_of(function, options.cpu, module.line_of_function(index))?;
+        require_complete(cpu)?;
         if let Some((origin, reason)) = unfinished(function) {
             return Err(Error::at(module.line_of(index, origin), format!("{reason}: {TOO_EARLY}")));
         }
-        let padding = survey.add(module, index, function, cpu)?;
+        let fragments = inline::fragments(function, cpu, &options.assembler).map_err(|(origin, error)| {
+            Error::at(module.line_of(index, origin), format!("in this inline assembly: {}", error.cause))
+        })?;
+        let padding = survey.add(module, index, function, cpu, &fragments)?;
         insert(&mut module.functions[index], &padding);
     }
     Ok(survey.finish())

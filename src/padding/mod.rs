@@ -1,0 +1,84 @@
+//! Wait states in a whole file.
+//!
+//! [`check`] finds the instructions that are too close in finished assembly or in MIR after register allocation,
+//! and [`pad`] puts `s_nop`s between them. Code that cannot be read or followed, or whose CPU's rules are
+//! incomplete, is refused rather than called clean.
+//!
+//! ```
+//! use wavesched::padding::{Options, check, pad};
+//!
+//! let kernel = "
+//!     v_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], 0
+//!     v_add_f32 v8, v0, v1
+//!     s_endpgm
+//! ";
+//! let options = Options { cpu: Some("gfx942".parse()?), ..Options::default() };
+//! let finding = &check(kernel, &options)?.findings[0];
+//! assert_eq!((finding.rule, finding.needed, finding.present), ("mfma-valu-read", 7, 0));
+//!
+//! let padded = pad(kernel, &options)?.text;
+//! assert!(padded.contains("s_nop 6\n    v_add_f32"));
+//! assert!(check(&padded, &options)?.is_clean());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod assembly;
+mod inline;
+mod machine_ir;
+#[cfg(test)]
+mod tests;
+
+use crate::Error;
+pub use crate::asm::Assembler;
+pub use crate::hazard::{Finding, Place, Report, Rule, Surplus};
+use crate::isa::Cpu;
+use crate::mir::{Module, is_mir};
+
+/// How to check or pad.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The CPU. By default, the one that the text names.
+    pub cpu: Option<Cpu>,
+    /// The names of [`rules`] to turn off.
+    pub without_rules: Vec<String>,
+    /// What expands macros and symbols, if the text has any.
+    pub assembler: Assembler,
+}
+
+/// A text with its hazards padded.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Padded {
+    /// The input, byte for byte, with lines of padding added.
+    pub text: String,
+    /// The hazards of the input. Any that is not [`repairable`](Finding::repairable) is still there.
+    pub report: Report,
+}
+
+/// Every rule, of every CPU.
+///
+/// ```
+/// assert!(wavesched::padding::rules().iter().any(|rule| rule.name == "mixed-accumulator"));
+/// ```
+pub fn rules() -> &'static [Rule] {
+    crate::hazard::RULES
+}
+
+/// Finds the hazards of assembly or MIR, and the padding that it does not need.
+pub fn check(text: &str, options: &Options) -> Result<Report, Error> {
+    if is_mir(text) {
+        machine_ir::pad(&mut Module::parse(text)?, options, true)
+    } else {
+        assembly::check(text, options)
+    }
+}
+
+/// Pads assembly or MIR: directly before each consumer, with the least that satisfies every rule on every path.
+pub fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
+    if !is_mir(text) {
+        return assembly::pad(text, options);
+    }
+    let mut module = Module::parse(text)?;
+    let report = machine_ir::pad(&mut module, options, false)?;
+    Ok(Padded { text: module.write(), report })
+}
