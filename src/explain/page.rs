@@ -11,9 +11,9 @@ use super::pattern::mask_name;
 use super::study::View;
 use super::timeline::{Reason, Timed};
 use super::{Explained, Explanation, Style};
-use crate::function::Margin;
 use crate::graph::{Dependence, NodeId};
 use crate::pipeline;
+use crate::pressure::Margin;
 use crate::timing::{Kind, Slot, Timeline};
 
 #[derive(Template)]

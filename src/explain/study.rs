@@ -4,12 +4,13 @@ use rustc_hash::FxHashMap;
 
 use super::causes::{Case, Finding, Fuller};
 use crate::function::regions::{Region, takes_part};
-use crate::function::{self, Goal, Occupancy, Outline, hints};
+use crate::function::{self, Goal, Outline, hints};
 use crate::graph::NodeId;
 use crate::ir::{BlockId, Function, Instruction, Origin, VirtualId};
 use crate::isa::Cpu;
 use crate::options::{Objective, Options};
 use crate::pipeline::{self, Barrier, Settings};
+use crate::pressure::Occupancy;
 use crate::report::{RegionReport, Report};
 
 /// Names a region in any version of its function: its block, and the boundaries above it there.

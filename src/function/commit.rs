@@ -1,43 +1,41 @@
-//! Applies the plans, and lets through only what the checker accepts.
+//! Lets through only what the checker accepts.
 
-use super::apply::reordered;
+use super::attempt::Attempt;
+use super::outline::Outline;
 use super::plan::Plan;
-use super::regions::Region;
 use crate::check::{self, Violation};
 use crate::ir::Function;
-use crate::report::Warning;
+use crate::report::{Report, Warning};
 
-/// `function` in its planned orders, checked against `input`, from which it may differ by moves between blocks.
+/// The attempt's function and its report, checked against `input`, from which it may differ by moves between blocks.
 /// A region whose order is rejected stays as it came, with a warning. `None` if the moves are at fault.
-pub fn commit(
-    input: &Function,
-    function: &Function,
-    regions: &[Region],
-    plans: &mut [Plan],
-    warnings: &mut Vec<Warning>,
-) -> Option<Function> {
-    loop {
-        let scheduled = reordered(function, regions, plans.iter().map(|plan| &plan.order));
-        let Err(violations) = check::function(input, &scheduled) else { return Some(scheduled) };
-        let mut withdrawn = false;
+pub fn commit(input: &Function, outline: &Outline, mut attempt: Attempt) -> Option<(Function, Report)> {
+    let mut warnings: Vec<_> = outline.regions.iter().flat_map(|region| region.warnings.clone()).collect();
+    while let Err(violations) = check::function(input, &attempt.scheduled) {
+        let (mut plans, known) = (attempt.plans, warnings.len());
         for violation in &violations {
-            for index in suspects(function, regions, plans, violation) {
+            for index in suspects(outline, &plans, violation) {
                 plans[index].withdraw();
-                withdrawn = true;
                 let message = format!(
                     "the checker rejected this region's new order, so it stays as it came: {violation}"
                 );
                 warnings.push(Warning::about(plans[index].report.origin, message));
             }
         }
-        if !withdrawn {
+        if warnings.len() == known {
             return None;
         }
+        attempt = Attempt::new(outline, plans);
     }
+    let functions = vec![attempt.report(outline)];
+    let regions = attempt.plans.into_iter().map(|plan| plan.report);
+    let regions = regions.filter(|region| region.instructions > 1 || region.asked > 0).collect();
+    Some((attempt.scheduled, Report { functions, regions, warnings }))
 }
 
 /// The reordered regions that hold an instruction of the violation, or failing that all those of its block.
-fn suspects(function: &Function, regions: &[Region], plans: &[Plan], violation: &Violation) -> Vec<usize> {
+fn suspects(outline: &Outline, plans: &[Plan], violation: &Violation) -> Vec<usize> {
+    let Outline { function, regions, .. } = outline;
     let in_block =
         |&index: &usize| regions[index].block == violation.block && !plans[index].order.is_sorted();
     let is_named = |&index: &usize| {

@@ -4,11 +4,10 @@
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
-use super::occupancy::{Margin, Occupancy};
 use super::regions::Region;
 use crate::graph::NodeId;
 use crate::order::leanest;
-use crate::pressure::Pressure;
+use crate::pressure::{Margin, Occupancy, Pressure};
 
 /// Registers beyond the lean orders' that a function may use where its VGPRs overflow in any order.
 const OVERFLOW_SLACK: u32 = 4;

@@ -4,11 +4,10 @@
 //! WMMA and the result a VALU's, V_NOPs must stand between them, and no order can prevent it. A `KILL` after the
 //! VALU emits no code, and makes the allocator choose another register.
 
-use super::occupancy::Occupancy;
 use crate::hazard::Rules;
 use crate::ir::{Function, Instruction, Operand, OperandFlags, Register, RegisterOperand};
 use crate::isa::{Bank, Cpu, Opcode, OpcodeFlags, OperandName};
-use crate::pressure::{LiveSet, Liveness, allocated};
+use crate::pressure::{LiveSet, Liveness, Occupancy, allocated};
 
 /// Adds the `KILL`s, unless the registers that they hold would cost a wave or a spill.
 pub fn add(function: &mut Function, cpu: Cpu) {

@@ -1,6 +1,7 @@
 //! Schedules a whole function: regions, the occupancy goal, moves between blocks, new orders, and the check.
 
 mod apply;
+mod attempt;
 mod commit;
 mod effort;
 mod entry_waits;
@@ -10,7 +11,6 @@ pub mod hints;
 mod holds;
 pub mod limits;
 mod m0;
-mod occupancy;
 mod outline;
 mod plan;
 pub mod regions;
@@ -21,16 +21,16 @@ pub mod traces;
 mod waves;
 
 pub use goal::Goal;
-pub use occupancy::{Margin, Occupancy};
+pub use outline::Outline;
 pub use relocate::propose;
 
 use crate::ir::{Function, Instruction};
 use crate::isa::{Cpu, Generation, Opcode};
 use crate::options::{Options, Strategy};
 use crate::report::{Report, Warning};
-pub use outline::Outline;
-use plan::Slots;
-use waves::Attempt;
+use attempt::Attempt;
+use commit::commit;
+use plan::{Filling, Planner};
 
 /// Schedules `function` in place. The report's lines are left for the caller to fill in.
 pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
@@ -41,7 +41,7 @@ pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report 
     let outline = Outline::new(function, cpu, options);
     let relocated = (!options.no_remat).then(|| with_moves(&outline)).flatten();
     let (mut scheduled, mut report) =
-        relocated.unwrap_or_else(|| in_place(&outline, Attempt::best(&outline)));
+        relocated.unwrap_or_else(|| in_place(&outline, waves::best(&Planner::new(&outline))));
     report.warnings.extend(rescued);
     if let (Some(occupancy), [own]) = (&mut scheduled.attributes.occupancy, &report.functions[..]) {
         *occupancy = own.occupancy;
@@ -71,7 +71,8 @@ pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Repor
     function.blocks.iter_mut().for_each(|block| hints::lower_groups(&mut block.instructions));
     let options = Options { ignore_pressure: true, ..options.clone() };
     let outline = Outline::new(function, cpu, &options);
-    let (scheduled, report) = in_place(&outline, Attempt::new(&outline, outline.goal.limit, Slots::TopUp));
+    let (scheduled, report) =
+        in_place(&outline, Planner::new(&outline).attempt(outline.goal.limit, Filling::TopUp));
     *function = scheduled;
     entry_waits::add(function, cpu);
     report
@@ -96,38 +97,22 @@ fn check_unpadded(function: &Function) -> Result<(), Warning> {
 fn with_moves(unmoved: &Outline) -> Option<(Function, Report)> {
     let (moved, count) = relocate::propose(unmoved)?;
     let outline = Outline::new(&moved, unmoved.cpu, unmoved.options);
-    let attempt = outline.goal.beats(&unmoved.goal).then(|| Attempt::best(&outline))?;
+    let attempt = outline.goal.beats(&unmoved.goal).then(|| waves::best(&Planner::new(&outline)))?;
     if unmoved.goal.waves.is_some() && attempt.waves <= unmoved.goal.waves {
         return None;
     }
-    let (scheduled, mut report) = finish(unmoved.function, &outline, attempt)?;
+    let (scheduled, mut report) = commit(unmoved.function, &outline, attempt)?;
     report.functions[0].relocated = count;
-    report.functions[0].occupancy_before = unmoved.occupancy.reached(unmoved.before.allocated);
+    report.functions[0].occupancy_before = unmoved.waves_before();
     Some((scheduled, report))
 }
 
 /// The schedule with every instruction in its block.
 fn in_place(outline: &Outline, attempt: Attempt) -> (Function, Report) {
     let input = outline.function;
-    finish(input, outline, attempt).unwrap_or_else(|| {
+    commit(input, outline, attempt).unwrap_or_else(|| {
         let message =
             format!("the checker rejects `{}` even in its input order, so it stays as it came", input.name);
         (input.clone(), Report::refusal(Warning::about(None, message)))
     })
-}
-
-/// Carries the attempt out, and checks it against `input`.
-fn finish(input: &Function, outline: &Outline, mut attempt: Attempt) -> Option<(Function, Report)> {
-    let mut rejections = Vec::new();
-    let scheduled =
-        commit::commit(input, outline.function, &outline.regions, &mut attempt.plans, &mut rejections)?;
-    if !rejections.is_empty() {
-        attempt.need = outline.need(attempt.plans.iter().map(|plan| &plan.order));
-    }
-    let warnings =
-        outline.regions.iter().flat_map(|region| region.warnings.clone()).chain(rejections).collect();
-    let functions = vec![attempt.report(outline)];
-    let regions = attempt.plans.into_iter().map(|plan| plan.report);
-    let regions = regions.filter(|region| region.instructions > 1 || region.asked > 0).collect();
-    Some((scheduled, Report { functions, regions, warnings }))
 }

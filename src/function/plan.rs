@@ -1,15 +1,14 @@
-//! Chooses the order of each region of one trace: fit within the register limit, then cycles.
+//! Chooses the order of each region, one trace at a time: fit within the register limit, then cycles.
 
 use std::sync::{Mutex, OnceLock};
 
 use rayon::prelude::*;
 
+use super::attempt::Attempt;
 use super::effort::{self, Size};
-use super::regions::Region;
-use super::traces::Trace;
+use super::outline::Outline;
+use super::traces::{Trace, traces};
 use crate::graph::NodeId;
-use crate::ir::Function;
-use crate::isa::Cpu;
 use crate::options::{Objective, Options, Strategy};
 use crate::order::{self, Problem, Search, Surroundings};
 use crate::pipeline::{self, Method, Settings, Solution, Solver};
@@ -34,17 +33,9 @@ impl Plan {
     }
 }
 
-/// One region's part in the function's goal.
-pub struct Task<'a> {
-    pub region: &'a Region,
-    /// An order that keeps the limit if any found does.
-    pub lean: &'a [NodeId],
-    pub solution: &'a OnceLock<Solution>,
-}
-
 /// How hard to try for slots.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Slots {
+pub enum Filling {
     /// As many as the limit allows.
     Search,
     /// Those that the input order fills, or the lean one where that is over the limit.
@@ -54,19 +45,20 @@ pub enum Slots {
     TopUp,
 }
 
-/// What all regions of a function share.
+/// Plans one function, under any limit.
 pub struct Planner<'a> {
-    pub function: &'a Function,
-    pub cpu: Cpu,
-    pub options: &'a Options,
-    pub strategy: Strategy,
-    pub limit: Pressure,
-    pub slots: Slots,
-    pub has_loops: bool,
+    pub outline: &'a Outline<'a>,
+    options: Options,
+    traces: Vec<Trace>,
+    has_loops: bool,
+    /// By region: its best fit with registers ignored, which holds under any limit.
+    solutions: Vec<OnceLock<Solution>>,
 }
 
 /// A region with its slots settled.
 struct Fitted<'a> {
+    /// Its place among the function's regions.
+    index: usize,
     order: Vec<NodeId>,
     limit: Pressure,
     /// The best with registers ignored.
@@ -75,78 +67,95 @@ struct Fitted<'a> {
     floor: Slot,
 }
 
-impl Planner<'_> {
-    /// `tasks` are the trace's regions, in order.
-    pub fn plan(&self, trace: &Trace, tasks: &[Task]) -> Vec<Plan> {
+impl<'a> Planner<'a> {
+    pub fn new(outline: &'a Outline<'a>) -> Self {
+        let with_pipelines = outline.regions.iter().filter(|region| !region.problem.pipelines.is_empty());
+        let options = outline.options.for_part(1.0 / with_pipelines.count().max(1) as f32);
+        let traces = traces(outline.function);
+        let has_loops = traces.iter().any(|trace| trace.is_loop);
+        let solutions = outline.regions.iter().map(|_| OnceLock::new()).collect();
+        Self { outline, options, traces, has_loops, solutions }
+    }
+
+    /// Every region planned under `limit`.
+    pub fn attempt(&self, limit: Pressure, filling: Filling) -> Attempt {
+        let traces = self.traces.par_iter().with_max_len(1);
+        let mut plans: Vec<_> = traces.flat_map_iter(|trace| self.plan(trace, limit, filling)).collect();
+        plans.sort_by_key(|(index, _)| *index);
+        Attempt::new(self.outline, plans.into_iter().map(|(_, plan)| plan).collect())
+    }
+
+    /// The plans of the trace's regions, each with the region's index.
+    fn plan(&self, trace: &Trace, limit: Pressure, filling: Filling) -> Vec<(usize, Plan)> {
+        let Outline { function, cpu, regions, .. } = self.outline;
+        let start = |block| regions.partition_point(|region| region.block < block);
+        let indices: Vec<usize> =
+            trace.blocks.iter().flat_map(|&block| start(block)..start(block + 1)).collect();
         let (mut fitted, program): (Vec<Fitted>, Program) = rayon::join(
-            || tasks.par_iter().map(|task| self.fit(task)).collect(),
-            || trace.program(self.function, self.cpu),
+            || indices.par_iter().map(|&index| self.fit(index, limit, filling)).collect(),
+            || trace.program(function, *cpu),
         );
-        let places: Vec<_> = trace.steps(self.function).map(|(block, index, _)| (block, index)).collect();
-        let first_step = |task: &Task| {
-            places.partition_point(|&place| place < (task.region.block, task.region.span.start))
+        let places: Vec<_> = trace.steps(function).map(|(block, index, _)| (block, index)).collect();
+        let first_step = |&index: &usize| {
+            places.partition_point(|&place| place < (regions[index].block, regions[index].span.start))
         };
-        let firsts: Vec<usize> = tasks.iter().map(first_step).collect();
+        let firsts: Vec<usize> = indices.iter().map(first_step).collect();
         let mut steps: Vec<usize> = (0..program.steps.len()).collect();
         let before = Timeline::new(&program, &steps);
         for (fitted, &first) in fitted.iter().zip(&firsts) {
             set_order(&mut steps, first, &fitted.order);
         }
         let mut surroundings = Surroundings::new(&program, &steps);
-        for ((task, fitted), &first) in tasks.iter().zip(&mut fitted).zip(&firsts) {
-            if fitted.order.len() > 1 {
-                surroundings.enter(&steps, first, fitted.order.len());
-                let size = Size {
-                    nodes: fitted.order.len(),
-                    nodes_in_trace: places.len(),
-                    is_hot: trace.is_loop || !self.has_loops,
-                };
-                let search = Search {
-                    limit: fitted.limit,
-                    passes: effort::passes(self.options, size, self.slots == Slots::TopUp),
-                    work: effort::cycle_program_work(self.options, size),
-                    keeps_slots: self.options.objective == Objective::Hints,
-                    hurries_transfers: self.strategy == Strategy::Coexec,
-                };
-                let start = std::mem::take(&mut fitted.order);
-                (fitted.order, fitted.floor) =
-                    order::fastest(&task.region.problem, start, &mut surroundings, search);
-                set_order(&mut steps, first, &fitted.order);
-            }
+        let is_hot = trace.is_loop || !self.has_loops;
+        for (fitted, &first) in fitted.iter_mut().zip(&firsts).filter(|(fitted, _)| fitted.order.len() > 1) {
+            let size = Size { nodes: fitted.order.len(), nodes_in_trace: places.len(), is_hot };
+            surroundings.enter(&steps, first, size.nodes);
+            self.speed_up(fitted, &mut surroundings, size, filling);
+            set_order(&mut steps, first, &fitted.order);
         }
         let timed = Timed { program: &program, before, after: Timeline::new(&program, &steps) };
-        let plan = |((task, fitted), first): ((&Task, Fitted), usize)| Plan {
-            report: self.report(task.region, &fitted, &timed, first),
-            order: fitted.order,
+        let plan = |(fitted, first): (Fitted, usize)| {
+            (fitted.index, Plan { report: self.report(&fitted, &timed, first), order: fitted.order })
         };
-        tasks.iter().zip(fitted).zip(firsts).map(plan).collect()
+        fitted.into_iter().zip(firsts).map(plan).collect()
     }
 
-    fn fit<'a>(&self, task: &Task<'a>) -> Fitted<'a> {
-        let problem = &task.region.problem;
+    fn fit(&self, index: usize, limit: Pressure, filling: Filling) -> Fitted<'_> {
+        let (problem, lean) = (&self.outline.regions[index].problem, &self.outline.goal.lean[index]);
         // A region that cannot keep the limit still needs no more than it must.
-        let limit = self.limit.max(problem.values.peak(task.lean));
-        let searches = self.slots == Slots::Search && self.options.objective == Objective::Hints;
-        let solution = task.solution.get_or_init(|| self.solve(problem, searches));
+        let limit = limit.max(problem.values.peak(lean));
+        let follows_hints = self.options.objective == Objective::Hints;
+        let searches = follows_hints && filling == Filling::Search;
+        let solution = self.solutions[index].get_or_init(|| self.solve(problem, searches));
+        let input = problem.input_order();
+        // A new order gives up all that was tuned before allocation.
+        let tops_up = follows_hints
+            && filling == Filling::TopUp
+            && is_clearly_more(solution.filled.into(), pipeline::fit(&problem.pipelines, &input).into());
         let order = if searches && !problem.pipelines.is_empty() {
-            order::fit_within(
-                problem,
-                solution.order.clone(),
-                task.lean.to_vec(),
-                limit,
-                effort::rounds(self.options),
-            )
-        } else if self.slots == Slots::TopUp
-            && self.options.objective == Objective::Hints
-            && is_clearly_fuller(solution, problem)
-        {
+            let rounds = effort::rounds(&self.options);
+            order::fit_within(problem, solution.order.clone(), lean.clone(), limit, rounds)
+        } else if tops_up {
             solution.order.clone()
-        } else if problem.values.peak(&problem.input_order()).exceeds(limit) {
-            task.lean.to_vec()
+        } else if problem.values.peak(&input).exceeds(limit) {
+            lean.clone()
         } else {
-            problem.input_order()
+            input
         };
-        Fitted { order, limit, solution, floor: 0 }
+        Fitted { index, order, limit, solution, floor: 0 }
+    }
+
+    fn speed_up(&self, fitted: &mut Fitted, surroundings: &mut Surroundings, size: Size, filling: Filling) {
+        let search = Search {
+            limit: fitted.limit,
+            passes: effort::passes(&self.options, size, filling == Filling::TopUp),
+            work: effort::cycle_program_work(&self.options, size),
+            keeps_slots: self.options.objective == Objective::Hints,
+            hurries_transfers: self.outline.strategy == Strategy::Coexec,
+        };
+        let (problem, start) =
+            (&self.outline.regions[fitted.index].problem, std::mem::take(&mut fitted.order));
+        (fitted.order, fitted.floor) = order::fastest(problem, start, surroundings, search);
     }
 
     /// Where there is to be no search, the greedy solver still gives the report a bound.
@@ -174,9 +183,10 @@ impl Planner<'_> {
         solution
     }
 
-    fn report(&self, region: &Region, fitted: &Fitted, timed: &Timed, first: usize) -> RegionReport {
+    fn report(&self, fitted: &Fitted, timed: &Timed, first: usize) -> RegionReport {
         let Fitted { order, solution, .. } = fitted;
-        let problem = &region.problem;
+        let (function, region) = (self.outline.function, &self.outline.regions[fitted.index]);
+        let (problem, block) = (&region.problem, &function.blocks[region.block]);
         let scorer = pipeline::Scorer::new(&problem.pipelines);
         let figures = |order: &[NodeId], timeline: &Timeline| Figures {
             filled: scorer.fit(order),
@@ -186,15 +196,14 @@ impl Planner<'_> {
         let after = figures(order, &timed.after);
         let limited = self.options.objective == Objective::Hints && solution.filled > after.filled;
         RegionReport {
-            function: self.function.name.clone(),
-            block: self.function.blocks[region.block].number,
+            function: function.name.clone(),
+            block: block.number,
             line: None,
-            origin: self.function.blocks[region.block].instructions[region.span.start].origin,
+            origin: block.instructions[region.span.start].origin,
             instructions: order.len() as u32,
             in_loop: timed.program.repeats,
             asked: problem.asked(),
-            leftovers: Leftovers::of(&self.function.blocks[region.block].instructions[region.span.clone()])
-                .count(),
+            leftovers: Leftovers::of(&block.instructions[region.span.clone()]).count(),
             after,
             before: figures(&problem.input_order(), &timed.before),
             bound: solution.bound,
@@ -218,8 +227,7 @@ fn set_order(steps: &mut [usize], first: usize, order: &[NodeId]) {
     steps[first..].iter_mut().zip(order).for_each(|(step, node)| *step = first + node.index());
 }
 
-/// A new order gives up all that was tuned before allocation, which one more slot in fifty is not worth.
-fn is_clearly_fuller(solution: &Solution, problem: &Problem) -> bool {
-    u64::from(solution.filled) * 50
-        > u64::from(pipeline::fit(&problem.pipelines, &problem.input_order())) * 51
+/// Whether `slots` beats `other` by more than one slot in fifty. Less is not worth a second search or a risk.
+pub fn is_clearly_more(slots: u64, other: u64) -> bool {
+    slots * 50 > other * 51
 }

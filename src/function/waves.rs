@@ -1,150 +1,95 @@
 //! Finds the register limit under which a function comes out best.
 //!
 //! The limit counts live registers, but waves follow from allocated ones. So each attempt is given a trial
-//! allocation, and one that misses its waves is repeated under a tighter limit, or else for one wave fewer.
+//! allocation, and one that misses its waves is repeated once under a tighter limit, and then for one wave fewer.
 
-use std::cmp::Reverse;
+use super::attempt::Attempt;
+use super::outline::Outline;
+use super::plan::{Filling, Planner, is_clearly_more};
+use crate::pressure::{Margin, Pressure};
 
-use super::occupancy::Margin;
-use super::outline::{Need, Outline};
-use super::plan::{Plan, Slots};
-use crate::pressure::Pressure;
-use crate::report::{FunctionReport, RegionReport};
+const MOST_RETRIES: usize = 4;
+/// Registers by which a tighter limit overshoots, since the allocator may lose more of the next order.
+const OVERSHOOT: u32 = 2;
 
-const MOST_ATTEMPTS: usize = 5;
-const ATTEMPTS_FOR_ONE_OCCUPANCY: usize = 2;
-
-/// Every region planned under one limit.
-pub struct Attempt {
-    pub plans: Vec<Plan>,
-    pub need: Need,
-    /// `None` if it is foreseen to spill.
-    pub waves: Option<u32>,
-    /// The waves that it has even if the forecast is a little low.
-    sure_waves: Option<u32>,
+/// The best attempt found.
+pub fn best(planner: &Planner) -> Attempt {
+    let goal = &planner.outline.goal;
+    let first = planner.attempt(goal.limit, Filling::Search);
+    let Some(aim) = goal.waves else { return or_looser(first, planner) };
+    let best = retried(first, aim, planner);
+    if best.waves.is_some() { or_looser(best, planner) } else { or_frugal(best, planner) }
 }
 
-impl Attempt {
-    pub fn new(outline: &Outline, limit: Pressure, slots: Slots) -> Self {
-        let plans = outline.plans(limit, slots);
-        let need = outline.need(plans.iter().map(|plan| &plan.order));
-        let Outline { occupancy, .. } = outline;
-        Self {
-            plans,
-            need,
-            waves: occupancy.waves(need.allocated),
-            sure_waves: occupancy.sure_waves(need.allocated),
-        }
-    }
-
-    /// The best attempt found.
-    pub fn best(outline: &Outline) -> Self {
-        let Outline { goal, occupancy, .. } = outline;
-        let mut best = Self::new(outline, goal.limit, Slots::Search);
-        let kept_waves = occupancy.reached(outline.before.allocated);
-        let Some(mut aim) = goal.waves else { return best.or_looser(outline, kept_waves) };
-        let (mut last_need, mut last_waves, mut tries) = (best.need, best.sure_waves, 1);
-        for _ in 1..MOST_ATTEMPTS {
-            let is_met = best.waves >= Some(aim);
-            let tighter = (last_waves < Some(aim) && tries < ATTEMPTS_FOR_ONE_OCCUPANCY)
-                .then(|| tighter_limit(outline, last_need, aim));
-            let limit = match tighter.flatten() {
-                Some(limit) => limit,
-                None if aim > occupancy.least
-                    && (!is_met || aim > kept_waves && best.might_pay_to_drop_a_wave(aim)) =>
-                {
-                    (aim, tries) = (aim - 1, 0);
-                    goal.limit_at(aim, occupancy)
-                }
-                None => break,
-            };
-            let attempt = Self::new(outline, limit, Slots::Search);
-            (last_need, last_waves, tries) = (attempt.need, attempt.sure_waves, tries + 1);
-            if attempt.beats(&best, kept_waves) {
-                best = attempt;
-            }
-        }
-        if best.waves.is_some() {
-            best = best.or_looser(outline, kept_waves);
-        }
-        let spills =
-            best.waves.is_none() && outline.regions.iter().any(|region| !region.problem.pipelines.is_empty());
-        let frugal = spills.then(|| Self::new(outline, Pressure::default(), Slots::Settle));
-        frugal.filter(|frugal| frugal.waves.is_some()).unwrap_or(best)
-    }
-
-    /// Where the limit cost more than one slot in fifty, tries again without its margins.
-    fn or_looser(self, outline: &Outline, kept_waves: u32) -> Self {
-        let lost = |region: &RegionReport| {
-            region.filled_ignoring_registers.map_or(0, |best| best - region.after.filled)
+/// The best of `first`, which aimed for `aim` waves, and the retries that it calls for.
+fn retried(first: Attempt, mut aim: u32, planner: &Planner) -> Attempt {
+    let outline = planner.outline;
+    let mut tighter = tighter_limit(&first, aim, outline);
+    let mut best = first;
+    for _ in 0..MOST_RETRIES {
+        let attempt = if let Some(limit) = tighter.take() {
+            planner.attempt(limit, Filling::Search)
+        } else if should_drop_a_wave(&best, aim, outline) {
+            aim -= 1;
+            let attempt = planner.attempt(outline.goal.limit_at(aim, &outline.occupancy), Filling::Search);
+            tighter = tighter_limit(&attempt, aim, outline);
+            attempt
+        } else {
+            break;
         };
-        if self.hot(lost) * 50 <= self.hot(|region| region.after.filled) {
-            return self;
-        }
-        let looser =
-            Self::new(outline, outline.goal.loosest_limit(self.waves, &outline.occupancy), Slots::Search);
-        // Where VGPRs overflow in any order, the trial allocation cannot tell the two apart.
-        let is_better = match outline.goal.waves {
-            None => looser.hot(lost) < self.hot(lost),
-            Some(_) => looser.beats(&self, kept_waves),
-        };
-        if is_better { looser } else { self }
-    }
-
-    /// More waves win, and then slots and cycles. But a wave is only worth having for the stalls that it hides:
-    /// one beyond the input's `kept_waves` loses if squeezing into its registers slows the loop by more.
-    fn beats(&self, other: &Self, kept_waves: u32) -> bool {
-        let quality = |one: &Self| {
-            let spilled = one.waves.is_none().then(|| one.need.allocated.vector());
-            let filled: u32 = one.plans.iter().map(|plan| plan.report.after.filled).sum();
-            (spilled, Reverse(one.sure_waves), Reverse(filled), one.cycles())
-        };
-        match (self.waves, other.waves) {
-            (own, theirs) if own == theirs => quality(self) < quality(other),
-            (Some(own), Some(theirs)) if own.min(theirs) >= kept_waves => {
-                self.cycles() * u64::from(theirs) < other.cycles() * u64::from(own)
-            }
-            (own, theirs) => own > theirs,
+        if attempt.beats(&best, outline) {
+            best = attempt;
         }
     }
-
-    /// No search comes near the floor on cycles, so half as much again is the most to hope for.
-    fn might_pay_to_drop_a_wave(&self, waves: u32) -> bool {
-        let hoped_for = self.hot(|region| region.cycles_bound) * 3 / 2;
-        hoped_for * u64::from(waves) < self.cycles() * u64::from(waves - 1)
-    }
-
-    fn cycles(&self) -> u64 {
-        self.hot(|region| region.after.cycles)
-    }
-
-    /// The sum of a figure over the innermost loops, or with none over everything.
-    fn hot(&self, figure: fn(&RegionReport) -> u32) -> u64 {
-        let regions = || self.plans.iter().map(|plan| &plan.report);
-        let has_loops = regions().any(|region| region.in_loop);
-        regions().filter(|region| region.in_loop == has_loops).map(|region| u64::from(figure(region))).sum()
-    }
-
-    pub fn report(&self, outline: &Outline) -> FunctionReport {
-        FunctionReport {
-            function: outline.function.name.clone(),
-            cpu: outline.cpu.name().to_owned(),
-            strategy: outline.strategy,
-            occupancy: outline.occupancy.reached(self.need.allocated),
-            occupancy_before: outline.occupancy.reached(outline.before.allocated),
-            registers: self.need.live.into(),
-            relocated: 0,
-        }
-    }
+    best
 }
 
-/// The live registers of `need`, less what its allocation was over by; `None` if no order found is that lean.
-fn tighter_limit(outline: &Outline, need: Need, waves: u32) -> Option<Pressure> {
-    let (goal, occupancy) = (&outline.goal, &outline.occupancy);
+/// The live registers of `attempt`, less what its allocation is over by. `None` if it is sure of its `aim`, or if
+/// no order found is that lean.
+fn tighter_limit(attempt: &Attempt, aim: u32, outline: &Outline) -> Option<Pressure> {
+    if attempt.sure_waves >= Some(aim) {
+        return None;
+    }
+    let (goal, occupancy, need) = (&outline.goal, &outline.occupancy, attempt.need);
     let over =
-        (need.allocated - occupancy.limit(waves, need.allocated.agprs(), Margin::Allocated)).vectors_over();
-    let limit =
-        goal.limit_at(waves, occupancy).with_vectors_at_most(need.live.vector().saturating_sub(over + 2));
-    let is_last_resort = waves <= occupancy.least;
+        (need.allocated - occupancy.limit(aim, need.allocated.agprs(), Margin::Allocated)).vectors_over();
+    let limit = goal
+        .limit_at(aim, occupancy)
+        .with_vectors_at_most(need.live.vector().saturating_sub(over + OVERSHOOT));
+    let is_last_resort = aim <= occupancy.least;
     (over > 0 && (is_last_resort || limit.vector() >= goal.peak.vector())).then_some(limit)
+}
+
+/// Whether `aim` was missed, or is a wave more than the input had and may cost more cycles than it hides.
+fn should_drop_a_wave(best: &Attempt, aim: u32, outline: &Outline) -> bool {
+    if aim <= outline.occupancy.least {
+        return false;
+    }
+    // No search comes near the floor on cycles, so half as much again is the most to hope for.
+    let hoped_for = best.hot(|region| region.cycles_bound) * 3 / 2;
+    let might_pay = hoped_for * u64::from(aim) < best.cycles() * u64::from(aim - 1);
+    best.waves < Some(aim) || aim > outline.waves_before() && might_pay
+}
+
+/// Where the limit clearly cost slots, tries again without its margins.
+fn or_looser(attempt: Attempt, planner: &Planner) -> Attempt {
+    let (outline, filled) = (planner.outline, attempt.hot(|region| region.after.filled));
+    if !is_clearly_more(filled + attempt.lost_slots(), filled) {
+        return attempt;
+    }
+    let looser =
+        planner.attempt(outline.goal.loosest_limit(attempt.waves, &outline.occupancy), Filling::Search);
+    // Where VGPRs overflow in any order, the trial allocation cannot tell the two apart.
+    let is_better = match outline.goal.waves {
+        None => looser.lost_slots() < attempt.lost_slots(),
+        Some(_) => looser.beats(&attempt, outline),
+    };
+    if is_better { looser } else { attempt }
+}
+
+/// Gives up the pipelines of an attempt that spills, if that ends the spills.
+fn or_frugal(spilling: Attempt, planner: &Planner) -> Attempt {
+    let has_pipelines = planner.outline.regions.iter().any(|region| !region.problem.pipelines.is_empty());
+    let frugal = has_pipelines.then(|| planner.attempt(Pressure::default(), Filling::Settle));
+    frugal.filter(|frugal| frugal.waves.is_some()).unwrap_or(spilling)
 }

@@ -8,9 +8,7 @@ mod repairs;
 
 use fastrand::Rng;
 
-use super::outline::Outline;
-use super::plan::Slots;
-use super::{commit, schedule};
+use super::{Attempt, Filling, Outline, Planner, commit, schedule};
 use crate::graph::{Graph, NodeId};
 use crate::ir::Function;
 use crate::isa::Cpu;
@@ -49,15 +47,14 @@ fn committed(text: &str, mut choose: impl FnMut(&Graph) -> Vec<NodeId>) -> (Stri
     let mut module = Module::parse(text).unwrap();
     let (function, options) = (&module.functions[0], Options { ignore_pressure: true, ..Options::default() });
     let outline = Outline::new(function, cpu(), &options);
-    let mut plans = outline.plans(outline.goal.limit, Slots::TopUp);
+    let mut plans = Planner::new(&outline).attempt(outline.goal.limit, Filling::TopUp).plans;
     plans
         .iter_mut()
         .zip(&outline.regions)
         .for_each(|(plan, region)| plan.order = choose(&region.problem.graph));
-    let mut warnings = Vec::new();
-    module.functions[0] =
-        commit::commit(function, function, &outline.regions, &mut plans, &mut warnings).unwrap();
-    (module.write(), warnings.into_iter().map(|warning| warning.message).collect())
+    let (scheduled, report) = commit(function, &outline, Attempt::new(&outline, plans)).unwrap();
+    module.functions[0] = scheduled;
+    (module.write(), report.warnings.into_iter().map(|warning| warning.message).collect())
 }
 
 #[test]

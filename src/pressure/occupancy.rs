@@ -1,8 +1,8 @@
 //! How many waves a function can have, and how many registers each number of waves leaves it.
 
+use super::Pressure;
 use crate::ir::Attributes;
 use crate::isa::{Cpu, RegisterCount};
-use crate::pressure::Pressure;
 
 /// LLVM's range where `amdgpu-flat-work-group-size` is absent.
 const DEFAULT_WORK_GROUP_SIZE: (u32, u32) = (1, 1024);
@@ -18,6 +18,7 @@ pub enum Margin {
 }
 
 impl Margin {
+    /// The shares are not LLVM's. They are estimates of what its allocator takes beyond each count.
     fn take_from(self, registers: u32) -> u32 {
         registers.saturating_sub(match self {
             Self::None => 0,

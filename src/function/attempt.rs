@@ -1,0 +1,84 @@
+//! One plan for each region of a function, carried out on a copy, and what makes one such attempt better than another.
+
+use std::cmp::Reverse;
+
+use super::apply::reordered;
+use super::goal;
+use super::outline::{Need, Outline};
+use super::plan::Plan;
+use crate::ir::Function;
+use crate::pressure::allocated;
+use crate::report::{FunctionReport, RegionReport};
+
+pub struct Attempt {
+    /// By region.
+    pub plans: Vec<Plan>,
+    /// The function in the planned orders. The checker has not seen it yet.
+    pub scheduled: Function,
+    pub need: Need,
+    /// `None` if it is foreseen to spill.
+    pub waves: Option<u32>,
+    /// The waves that it has even if the forecast is a little low.
+    pub sure_waves: Option<u32>,
+}
+
+impl Attempt {
+    pub fn new(outline: &Outline, plans: Vec<Plan>) -> Self {
+        let Outline { function, cpu, regions, occupancy, liveness, .. } = outline;
+        let orders = || plans.iter().map(|plan| &plan.order);
+        let scheduled = reordered(function, regions, orders());
+        let live = goal::peak(regions, orders(), outline.at_boundaries);
+        let allocated = if outline.options.ignore_pressure {
+            live
+        } else {
+            allocated(&scheduled, liveness, *cpu).max(live)
+        };
+        let (waves, sure_waves) = (occupancy.waves(allocated), occupancy.sure_waves(allocated));
+        Self { plans, scheduled, need: Need { live, allocated }, waves, sure_waves }
+    }
+
+    /// More waves win, and then slots and cycles. But a wave is only worth having for the stalls that it hides:
+    /// one that the input did not have loses if squeezing into its registers slows the loop by more.
+    pub fn beats(&self, other: &Self, outline: &Outline) -> bool {
+        let quality = |one: &Self| {
+            let spilled = one.waves.is_none().then(|| one.need.allocated.vector());
+            let filled: u32 = one.plans.iter().map(|plan| plan.report.after.filled).sum();
+            (spilled, Reverse(one.sure_waves), Reverse(filled), one.cycles())
+        };
+        match (self.waves, other.waves) {
+            (own, theirs) if own == theirs => quality(self) < quality(other),
+            (Some(own), Some(theirs)) if own.min(theirs) >= outline.waves_before() => {
+                self.cycles() * u64::from(theirs) < other.cycles() * u64::from(own)
+            }
+            (own, theirs) => own > theirs,
+        }
+    }
+
+    pub fn cycles(&self) -> u64 {
+        self.hot(|region| region.after.cycles)
+    }
+
+    /// The slots that the register limit cost.
+    pub fn lost_slots(&self) -> u64 {
+        self.hot(|region| region.filled_ignoring_registers.map_or(0, |best| best - region.after.filled))
+    }
+
+    /// The sum of a figure over the innermost loops, or with none over everything.
+    pub fn hot(&self, figure: fn(&RegionReport) -> u32) -> u64 {
+        let regions = || self.plans.iter().map(|plan| &plan.report);
+        let has_loops = regions().any(|region| region.in_loop);
+        regions().filter(|region| region.in_loop == has_loops).map(|region| u64::from(figure(region))).sum()
+    }
+
+    pub fn report(&self, outline: &Outline) -> FunctionReport {
+        FunctionReport {
+            function: outline.function.name.clone(),
+            cpu: outline.cpu.name().to_owned(),
+            strategy: outline.strategy,
+            occupancy: outline.occupancy.reached(self.need.allocated),
+            occupancy_before: outline.waves_before(),
+            registers: self.need.live.into(),
+            relocated: 0,
+        }
+    }
+}
