@@ -1,11 +1,16 @@
-//! How large a region may be. Both limits are many times the largest real kernel, and keep the search under 1 GB.
+//! The functions that are not scheduled: those with too large a region, and those that are already padded.
+//!
+//! Both limits on size are many times the largest real kernel, and keep the search under 1 GB.
 
 use super::regions::{spans, takes_part};
-use crate::ir::Function;
+use crate::ir::{Function, Instruction};
+use crate::isa::Opcode;
+use crate::pipeline::MOST_NODES;
 use crate::report::Warning;
 
 const MOST_INSTRUCTIONS: usize = 30_000;
 const MOST_GROUPS: usize = 10_000;
+const _: () = assert!(MOST_INSTRUCTIONS <= MOST_NODES);
 
 /// Refuses the first region of `function` that is over a limit.
 pub fn check(function: &Function) -> Result<(), Warning> {
@@ -25,4 +30,20 @@ pub fn check(function: &Function) -> Result<(), Warning> {
         }
     }
     Ok(())
+}
+
+/// In allocated code, a wait or a nop protects whatever happens to follow it, and no dependence says so.
+pub fn check_unpadded(function: &Function) -> Result<(), Warning> {
+    if !function.registers.is_empty() {
+        return Ok(());
+    }
+    let protects = |opcode: Opcode| {
+        opcode == Opcode::S_NOP || opcode.name().starts_with("S_WAIT") && !opcode.name().ends_with("_soft")
+    };
+    let mut instructions =
+        function.blocks.iter().flat_map(|block| &block.instructions).flat_map(Instruction::members);
+    instructions.find(|one| one.opcode.is_some_and(protects)).map_or(Ok(()), |wait| {
+        let message = format!("`{}` already has its waits or padding, so it stays as it came", function.name);
+        Err(Warning::about(wait.origin, message))
+    })
 }

@@ -24,8 +24,8 @@ pub use goal::Goal;
 pub use outline::Outline;
 pub use relocate::propose;
 
-use crate::ir::{Function, Instruction};
-use crate::isa::{Cpu, Generation, Opcode};
+use crate::ir::Function;
+use crate::isa::{Cpu, Generation};
 use crate::options::{Options, Strategy};
 use crate::report::{Report, Warning};
 use attempt::Attempt;
@@ -34,7 +34,7 @@ use plan::{Filling, Planner};
 
 /// Schedules `function` in place. The report's lines are left for the caller to fill in.
 pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
-    if let Err(refusal) = limits::check(function).and_then(|()| check_unpadded(function)) {
+    if let Err(refusal) = limits::check(function).and_then(|()| limits::check_unpadded(function)) {
         return Report::refusal(refusal);
     }
     let rescued = m0::let_assembly_win(function);
@@ -76,21 +76,6 @@ pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Repor
     *function = scheduled;
     entry_waits::add(function, cpu);
     report
-}
-
-/// In allocated code, a wait or a nop protects whatever happens to follow it, and no dependence says so.
-fn check_unpadded(function: &Function) -> Result<(), Warning> {
-    let is_counted = |opcode: Opcode| {
-        opcode == Opcode::S_NOP || opcode.name().starts_with("S_WAIT") && !opcode.name().ends_with("_soft")
-    };
-    let mut instructions =
-        function.blocks.iter().flat_map(|block| &block.instructions).flat_map(Instruction::members);
-    let found =
-        function.registers.is_empty().then(|| instructions.find(|one| one.opcode.is_some_and(is_counted)));
-    found.flatten().map_or(Ok(()), |wait| {
-        let message = format!("`{}` already has its waits or padding, so it stays as it came", function.name);
-        Err(Warning::about(wait.origin, message))
-    })
 }
 
 /// The schedule with instructions sunk or rematerialised; `None` if the gain does not come.

@@ -19,6 +19,7 @@ use super::track::{Direction, Track};
 use crate::graph::Graph;
 use crate::ilp::Budget;
 
+/// The states that an [`Outlook`] keeps after each slot.
 const OUTLOOK_WIDTH: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

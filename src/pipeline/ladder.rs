@@ -48,7 +48,7 @@ impl<'a> Ladder<'a> {
         }
     }
 
-    pub fn lower(&mut self, bound: u32, method: Method) {
+    fn lower(&mut self, bound: u32, method: Method) {
         if bound < self.bound {
             (self.bound, self.method) = (bound, method);
         }

@@ -25,4 +25,4 @@ mod union;
 pub use fit::{Scorer, assign, fit};
 pub use iglp::iglp_pipelines;
 pub use request::{Barrier, Group, Pipeline, from_barriers};
-pub use solve::{Effort, Method, Settings, Solution, Solver, improve, solve};
+pub use solve::{Effort, MOST_NODES, Method, Settings, Solution, Solver, improve, solve};

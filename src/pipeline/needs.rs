@@ -18,7 +18,6 @@ pub struct Need {
 }
 
 /// By family and rank, the least counts of a prefix that holds more than `rank` nodes of the family.
-#[derive(Clone)]
 pub struct Needs(Vec<Vec<Counts>>);
 
 impl Needs {
@@ -54,7 +53,8 @@ impl Needs {
             let entry = &mut self.0[family][rank].0[other];
             *entry = least.max(*entry);
         }
-        // A prefix needs what a shorter one does, and what it needs brings its own needs.
+        // A prefix needs what a shorter one does, and what it needs brings its own needs. Two passes find
+        // most of those, and one that is missed only weakens the bound.
         for family in (0..self.0.len()).chain(0..self.0.len()) {
             let mut needed = Counts::default();
             for rank in 0..self.0[family].len() {

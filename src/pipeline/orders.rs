@@ -10,7 +10,7 @@ use crate::graph::{Graph, NodeId};
 
 /// The graph, and sequences of nodes that have to keep their order as well.
 pub struct Orders<'a> {
-    pub graph: &'a Graph,
+    graph: &'a Graph,
     /// For each direction and node, the held nodes just before it.
     held: [Vec<SmallVec<[NodeId; 2]>>; 2],
 }

@@ -56,10 +56,7 @@ impl Window<'_> {
                 .any(|(set, _)| set.contains(nodes[place].index()))
         };
         let candidates: Vec<usize> = (0..nodes.len()).filter(is_candidate).collect();
-        let stages: usize = parts.iter().map(|part| part.stages.len()).sum();
-        let own_pairs: usize = parts.iter().map(|part| (part.stages.len() - 1).pow(2)).sum();
-        let sets: usize = parts.iter().flat_map(|part| &part.stages).map(Vec::len).sum();
-        let rows = candidates.len() * (2 * stages + sets + (stages - parts.len()).pow(2) - own_pairs);
+        let rows = candidates.len() * rows_for_each_candidate(&parts);
         if rows > MOST_ROWS || (rows * rows) as u64 > budget.left() {
             return None;
         }
@@ -151,6 +148,15 @@ impl Window<'_> {
         budget.spend(200 * rows.len() + 2 * candidates.len().pow(2));
         rows
     }
+}
+
+/// About how many rows [`stand_by`], [`fill`] and [`nest`] add for one candidate.
+fn rows_for_each_candidate(parts: &[Part]) -> usize {
+    let stages: usize = parts.iter().map(|part| part.stages.len()).sum();
+    let sets: usize = parts.iter().flat_map(|part| &part.stages).map(Vec::len).sum();
+    let prefixes = || parts.iter().map(|part| part.stages.len() - 1);
+    let pairs_across = prefixes().sum::<usize>().pow(2) - prefixes().map(|own| own.pow(2)).sum::<usize>();
+    2 * stages + sets + pairs_across
 }
 
 /// The variables `by`, as a prefix of the order for each stage but the last, which takes all that is left.

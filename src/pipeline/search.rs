@@ -15,8 +15,11 @@ use super::track::Track;
 use crate::graph::{Graph, NodeId};
 use crate::ilp::Budget;
 
+/// The width of a beam in the first round.
 pub const FIRST_BEAM: usize = 8;
+/// How many families, the largest first, get a sweep that follows them.
 const LEADING_FAMILIES: usize = 3;
+/// The usual [`Style::reach`].
 const REACH: usize = 256;
 /// Takes a slot only where that wastes no other.
 const THRIFTY: i32 = Style::EVEN + 1;

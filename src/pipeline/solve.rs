@@ -5,14 +5,13 @@ use serde::Serialize;
 use super::exact::Exact;
 use super::families::Count;
 use super::search::{FIRST_BEAM, Scored, Search};
-use super::slots::Slots;
 use super::track::Track;
-use super::{Pipeline, fit, flow};
+use super::{Pipeline, flow};
 use crate::graph::{Graph, NodeId};
 use crate::ilp::Budget;
 
-/// A larger region keeps its order: the search's memory grows with the square of the size.
-const MOST_NODES: usize = Count::MAX as usize;
+/// The most nodes in a graph that is given to the solver.
+pub const MOST_NODES: usize = Count::MAX as usize;
 /// The greedy passes take far less, unless a huge region has hundreds of sync ids.
 const GREEDY_WORK: u64 = 300_000_000;
 const MAX_WORK: u64 = 5_000_000_000;
@@ -82,13 +81,8 @@ pub struct Solution {
     pub bounded_by: Method,
 }
 
+/// The fullest order found, and a bound on the fit of every order.
 pub fn solve(graph: &Graph, pipelines: &[Pipeline], settings: &Settings) -> Solution {
-    if graph.len() > MOST_NODES {
-        let order: Vec<NodeId> = graph.nodes().collect();
-        let bound = pipelines.iter().map(|pipeline| flow::bound(&Slots::new(pipeline), graph.len())).sum();
-        let filled = fit(pipelines, &order);
-        return Solution { order, filled, bound, found_by: Method::Input, bounded_by: Method::Flow };
-    }
     let tracks = tracks(graph, pipelines);
     let bounds: Vec<u32> = tracks.iter().map(|track| flow::bound(&track.slots, graph.len())).collect();
     let mut search = Search::new(graph, &tracks, graph.nodes().collect(), bounds.iter().sum());
@@ -119,7 +113,7 @@ pub fn improve(
     bound: u32,
     work: u64,
 ) -> Vec<NodeId> {
-    let tracks = if graph.len() > MOST_NODES { Vec::new() } else { tracks(graph, pipelines) };
+    let tracks = tracks(graph, pipelines);
     if tracks.is_empty() {
         return start.to_vec();
     }
@@ -139,6 +133,7 @@ fn usual_work(nodes: u64) -> u64 {
 
 /// The pipelines that have a slot to fill.
 pub(super) fn tracks<'a>(graph: &Graph, pipelines: &'a [Pipeline]) -> Vec<Track<'a>> {
+    assert!(graph.len() <= MOST_NODES, "the limit on regions keeps every count within `Count`");
     let all = pipelines.iter().map(|pipeline| Track::new(pipeline, graph.len()));
     all.filter(|track| !track.slots.stages.is_empty()).collect()
 }
