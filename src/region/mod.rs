@@ -6,11 +6,15 @@ mod solve;
 pub use builder::{InstructionBuilder, RegionBuilder, VirtualRegister};
 pub use solve::{Schedule, Slot, solve, solve_with};
 
+use index_vec::IndexVec;
+use rustc_hash::FxHashSet;
+
 use crate::Error;
 use crate::function::regions::{spans, takes_part};
 use crate::function::traces::traces;
 use crate::ir::{
     Block, BlockId, Function, Instruction, Operand, OperandFlags, Origin, Register, RegisterOperand,
+    VirtualId,
 };
 use crate::pressure::Liveness;
 
@@ -80,14 +84,14 @@ impl Region {
 /// Each region of `function` as a function of its own.
 fn cut_out(function: &Function) -> Vec<Function> {
     let liveness = Liveness::new(function);
-    let loops: Vec<_> =
+    let loops: FxHashSet<_> =
         traces(function).into_iter().filter(|trace| trace.is_loop).map(|trace| trace.blocks).collect();
-    let shell = Function { blocks: Default::default(), ..function.clone() };
+    let shell = Function { blocks: Default::default(), registers: Default::default(), ..function.clone() };
     let mut found = Vec::new();
     for (id, block) in function.blocks.iter_enumerated().rev() {
         let (mut live, mut below) = (liveness.after(function, id), block.instructions.len());
         let spans = spans(&block.instructions);
-        let repeats = spans.len() == 1 && loops.iter().any(|blocks| blocks[..] == [id]);
+        let repeats = spans.len() == 1 && loops.contains(&[id][..]);
         for span in spans.into_iter().rev() {
             block.instructions[span.end..below]
                 .iter()
@@ -99,12 +103,29 @@ fn cut_out(function: &Function) -> Vec<Function> {
                 bank: function.registers[id].bank,
                 lanes,
             });
-            let blocks = enclose(block.number, block.instructions[span].to_vec(), repeats, outliving);
-            found.push(Function { blocks, ..shell.clone() });
+            let mut blocks = enclose(block.number, block.instructions[span].to_vec(), repeats, outliving);
+            let registers = renumber(&mut blocks).into_iter().map(|old| function.registers[old]).collect();
+            found.push(Function { blocks, registers, ..shell.clone() });
         }
     }
     found.reverse();
     found
+}
+
+/// Numbers the registers of `blocks` from 0 in their old sequence, and returns the old numbers. Many regions
+/// would otherwise each hold a copy of every register of their function.
+fn renumber(blocks: &mut IndexVec<BlockId, Block>) -> Vec<VirtualId> {
+    let instructions = blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    let named = instructions.flat_map(Instruction::all_operands_mut).filter_map(|operand| match operand {
+        Operand::Register(RegisterOperand { register: Register::Virtual { id, .. }, .. }) => Some(id),
+        _ => None,
+    });
+    let named: Vec<&mut VirtualId> = named.collect();
+    let mut old: Vec<VirtualId> = named.iter().map(|id| **id).collect();
+    old.sort_unstable();
+    old.dedup();
+    named.into_iter().for_each(|id| *id = old.partition_point(|earlier| earlier < id).into());
+    old
 }
 
 /// A block of these instructions, and one after it that reads the `outliving` registers.
@@ -113,7 +134,7 @@ fn enclose(
     instructions: Vec<Instruction>,
     repeats: bool,
     outliving: impl Iterator<Item = Register>,
-) -> index_vec::IndexVec<BlockId, Block> {
+) -> IndexVec<BlockId, Block> {
     let successors = (usize::from(!repeats)..2).map(BlockId::new).collect();
     let read = |register| Operand::Register(RegisterOperand { register, flags: OperandFlags::IMPLICIT });
     let last = instructions.iter().flat_map(Instruction::members).filter_map(|one| one.origin).max();
@@ -121,4 +142,16 @@ fn enclose(
     let reader = Instruction { operands: outliving.map(read).collect(), origin, ..Instruction::default() };
     let exit = Block { instructions: vec![reader], ..Block::default() };
     index_vec::index_vec![Block { number, instructions, successors }, exit]
+}
+
+#[cfg(test)]
+#[test]
+fn a_region_keeps_only_the_registers_that_it_names_or_outlive_it() {
+    let region =
+        |number| format!("    %{number}:sreg_32 = S_MOV_B32 0\n    KILL %{number}\n    SCHED_BARRIER 0\n");
+    let (first, rest) = ("    %0:sreg_64 = S_MOV_B64 0\n", (1..50).map(region).collect::<String>());
+    let mir = format!("---\nname: f\nbody: |\n  bb.0:\n{first}{rest}    S_ENDPGM 0, implicit %0\n...\n");
+    let regions = Region::from_mir(&mir).unwrap();
+    let lanes = |region: &Region| region.function.registers.iter().map(|one| one.lanes).collect::<Vec<_>>();
+    assert_eq!(regions.iter().map(lanes).collect::<Vec<_>>(), vec![[0b1111, 0b11]; 49]);
 }
