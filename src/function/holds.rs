@@ -14,10 +14,15 @@ pub fn add(function: &mut Function, cpu: Cpu) {
     let (liveness, rules) = (Liveness::new(function), Rules::new(cpu));
     let mut held = function.clone();
     for (block, body) in held.blocks.iter_mut_enumerated() {
-        // From the bottom up, so that the indices above stay true.
         let mut kills = kills(&body.instructions, liveness.after(function, block), &rules);
         kills.sort_by_key(|kill| kill.0);
-        kills.into_iter().rev().for_each(|(after, kill)| body.instructions.insert(after + 1, kill));
+        let mut kills = kills.into_iter().peekable();
+        for (index, instruction) in std::mem::take(&mut body.instructions).into_iter().enumerate() {
+            body.instructions.push(instruction);
+            while let Some((_, kill)) = kills.next_if(|&(after, _)| after == index) {
+                body.instructions.push(kill);
+            }
+        }
     }
     let occupancy = Occupancy::new(&function.attributes, cpu);
     let waves = |function| occupancy.sure_waves(allocated(function, &liveness, cpu));
