@@ -38,8 +38,11 @@ pub fn passes(options: &Options, Size { nodes, nodes_in_trace, is_hot }: Size, i
 
 /// The work of the integer program for cycles. By default it gets only the regions that it can take whole.
 pub fn cycle_program_work(options: &Options, Size { nodes, nodes_in_trace, is_hot }: Size) -> u64 {
-    let share =
-        |for_each_node: u64| for_each_node * (nodes * nodes_in_trace.min(1000) / nodes_in_trace) as u64;
+    /// A longer trace shares the work of this many nodes.
+    const MOST_NODES_PAID: usize = 1000;
+    let share = |for_each_node: u64| {
+        for_each_node * (nodes * nodes_in_trace.min(MOST_NODES_PAID) / nodes_in_trace) as u64
+    };
     match (options.solver, options.effort, is_hot) {
         (Solver::Exact, Effort::Default, true) if nodes <= WINDOW => share(50_000),
         (Solver::Exact, Effort::Max, true) => share(2_000_000),

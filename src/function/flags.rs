@@ -43,8 +43,7 @@ fn move_undef(region: &mut [Instruction], order: &[usize], assembled: &FxHashSet
     }
     let mut wanted = defined;
     for &index in order.iter().rev() {
-        let mut had_undef = SmallVec::<[VirtualId; 2]>::new();
-        let mut written_whole = had_undef.clone();
+        let [mut had_undef, mut written_whole]: [SmallVec<[VirtualId; 2]>; 2] = Default::default();
         for operand in region[index].all_registers().filter(|operand| operand.is_def()) {
             if let Some((id, lanes)) = part(operand) {
                 written_whole.extend((!operand.flags.contains(OperandFlags::SUBREGISTER)).then_some(id));

@@ -46,7 +46,8 @@ impl Goal {
         if waves.is_none() {
             // The allocator parks surplus VGPRs in AGPRs, but splits wide tuples so badly that it spills long
             // before both files are full.
-            limit = limit.with_vectors_at_most((peak.vector() + OVERFLOW_SLACK).max(limit.vector() * 3 / 4));
+            let three_quarters = limit.vector() * 3 / 4;
+            limit = limit.with_vectors_at_most(three_quarters.max(peak.vector() + OVERFLOW_SLACK));
         }
         let next_limit = match waves {
             Some(waves) => (waves < wanted).then(|| occupancy.limit(waves + 1, peak.agprs(), Margin::None)),
@@ -75,7 +76,7 @@ impl Goal {
     pub fn loosest_limit(&self, waves: Option<u32>, occupancy: &Occupancy) -> Pressure {
         match waves {
             Some(waves) => occupancy.limit(waves, self.peak.agprs(), Margin::Allocated),
-            // More VGPRs within the same total cost copies at worst.
+            // An eighth more VGPRs within the same total costs copies at worst.
             None => self.limit.max(Pressure::registers(0, self.peak.vgprs() * 9 / 8, 0, 0)),
         }
     }

@@ -1,10 +1,9 @@
 //! Groups blocks into the runs of code that are timed together.
 
+use super::regions::takes_part;
 use crate::ir::{BlockId, Function, Instruction};
 use crate::isa::Cpu;
 use crate::timing::{Parameters, Program};
-
-use super::regions::takes_part;
 
 /// Instructions of a loop that are timed after the block that leads into it. The order of that block's last
 /// loads decides what the waits inside the loop must wait for, on every trip.

@@ -85,6 +85,7 @@ fn give_up_slots(problem: &Problem, mut order: Vec<NodeId>, limit: Pressure) -> 
             used > worst as u32 && values.written[node].weight() > 0 && !freed[node.index()]
         });
         idle.sort_unstable();
+        // Freeing a writer does not always move it, so every third attempt doubles what is freed.
         let mut wanted = excess << (attempt / 3);
         while let Some((_, node)) = idle.pop().filter(|_| wanted > 0) {
             freed.insert(node.index());

@@ -19,6 +19,9 @@ use crate::pipeline::{Pipeline, Scorer};
 use crate::pressure::Pressure;
 use crate::timing::{Kind, Slot};
 
+/// Groups looked at for one with candidates to spare. Pipelines repeat with a short period.
+const GROUPS_TRIED: usize = 4;
+
 /// The goals in their order; less is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cost {
@@ -99,7 +102,7 @@ impl<'a> Climber<'a> {
                 continue;
             };
             let cost = self.cost(&order, surroundings);
-            // A slightly slower order is a fresh place to start from.
+            // An order up to 1% slower is a fresh place to start from.
             let tolerated =
                 Cost { slots: best.0.slots + best.0.slots / 100, transfer_lateness: i64::MAX, ..best.0 };
             if cost <= tolerated {
@@ -123,12 +126,12 @@ impl<'a> Climber<'a> {
         rng: &mut Rng,
     ) -> Option<Vec<NodeId>> {
         let Self { problem, limit, .. } = *self;
-        let mut loosened = |track: &Track<'_>| {
+        let mut group_to_pool = |track: &Track<'_>| {
             let like = rng.usize(..track.group_count());
             let mut likes = (like..track.group_count()).take(if wish.pooled { GROUPS_TRIED } else { 0 });
             likes.find(|&like| track.has_spare(like))
         };
-        let tracks = tracks.iter().map(|track| match loosened(track) {
+        let tracks = tracks.iter().map(|track| match group_to_pool(track) {
             Some(like) => track.pooled(&problem.graph, like),
             None => track.clone(),
         });
@@ -149,6 +152,3 @@ impl<'a> Climber<'a> {
         pass.run(surroundings.machine(wish.contention, base))
     }
 }
-
-/// Groups looked at for one with candidates to spare. Pipelines repeat with a short period.
-const GROUPS_TRIED: usize = 4;

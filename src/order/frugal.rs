@@ -4,10 +4,11 @@
 //! register there: downwards that hoists last uses, and upwards it sinks definitions to their first use.
 
 use fixedbitset::FixedBitSet;
+use index_vec::IndexVec;
 
 use super::problem::Problem;
 use crate::graph::NodeId;
-use crate::pressure::Pressure;
+use crate::pressure::{Pressure, ValueId};
 
 const ROUNDS: usize = 2;
 
@@ -37,7 +38,7 @@ struct Sweep<'a> {
     /// By node: the neighbours that must be taken first, or `TAKEN`.
     waiting_for: Vec<usize>,
     /// By value: its readers that are not taken.
-    unread: Vec<usize>,
+    unread: IndexVec<ValueId, u32>,
 }
 
 const TAKEN: usize = usize::MAX;
@@ -47,8 +48,7 @@ impl<'a> Sweep<'a> {
         let graph = &problem.graph;
         let first = |node| if upwards { graph.successors(node) } else { graph.predecessors(node) };
         let waiting_for = graph.nodes().map(|node| first(node).len()).collect();
-        let unread = problem.values.values.iter().map(|value| value.readers.len()).collect();
-        Self { problem, pinned, upwards, waiting_for, unread }
+        Self { problem, pinned, upwards, waiting_for, unread: problem.values.reader_counts() }
     }
 
     fn run(mut self, order: &[NodeId]) -> Vec<NodeId> {
@@ -80,7 +80,7 @@ impl<'a> Sweep<'a> {
         }
         let values = &self.problem.values;
         let last_reads = values.read[node].iter().filter(|&&value| {
-            self.unread[value.index()] == if self.upwards { values.values[value].readers.len() } else { 1 }
+            self.unread[value] as usize == if self.upwards { values.values[value].readers.len() } else { 1 }
         });
         let ended: i32 = last_reads.map(|&value| values.values[value].size.weight()).sum();
         let growth = values.written[node].weight() - ended;
@@ -93,9 +93,9 @@ impl<'a> Sweep<'a> {
         self.waiting_for[node.index()] = TAKEN;
         taken.push(node);
         for &value in &values.read[node] {
-            let (unread, readers) = (&mut self.unread[value.index()], &values.values[value].readers);
+            let (unread, readers) = (&mut self.unread[value], &values.values[value].readers);
             *unread -= 1;
-            if *unread == if self.upwards { readers.len() - 1 } else { 1 } {
+            if *unread as usize == if self.upwards { readers.len() - 1 } else { 1 } {
                 candidates.extend(readers);
             }
         }

@@ -10,7 +10,7 @@ use crate::pressure::Pressure;
 use crate::timing::{Machine, Needs, Slot};
 
 /// How far ahead in the base order one pass looks, and how many ready nodes it weighs for one slot.
-const WINDOW: usize = 768;
+const LOOKAHEAD: usize = 768;
 const CANDIDATES: usize = 160;
 
 /// What a pass prefers.
@@ -55,7 +55,7 @@ impl Pass<'_> {
         };
         let (mut order, mut head, mut seen) = (Vec::with_capacity(base.len()), 0, 0);
         while order.len() < base.len() {
-            for &node in &base[seen..base.len().min(head + WINDOW)] {
+            for &node in &base[seen..base.len().min(head + LOOKAHEAD)] {
                 if waiting_for[node.index()] == 0 {
                     release(node, &mut ready, &mut needs, machine);
                 }

@@ -31,19 +31,23 @@ impl Preferences {
                 noise: 0,
             };
         }
-        let mut pick = |choices: &[Slot]| choices[rng.usize(..choices.len())];
         Self {
             contention,
             chains: Chains {
-                units: (pick(&[0, 1, 1, 1, 1]) == 1).then_some(contention),
-                issue: pick(&[0, 1]) == 1,
+                units: pick(rng, &[false, true, true, true, true]).then_some(contention),
+                issue: pick(rng, &[false, true]),
             },
             temper: Temper {
-                stall_cost: pick(&[2, 8, 32, 1024, 1024]),
-                reach: pick(&[16, 32, 64, 128, 4096]),
+                stall_cost: pick(rng, &[2, 8, 32, 1024, 1024]),
+                reach: pick(rng, &[16, 32, 64, 128, 4096]),
             },
-            pooled: pick(&[0, 1]) == 1,
-            noise: pick(&[0, 0, 2, 4, 8, 16]),
+            pooled: pick(rng, &[false, true]),
+            noise: pick(rng, &[0, 0, 2, 4, 8, 16]),
         }
     }
+}
+
+/// One of `choices`. A repeated one is the more likely.
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
 }

@@ -61,6 +61,7 @@ fn solve_windows(
 ) -> Slot {
     let len = best.1.len();
     let (starts, mut floor) = ((0..len.saturating_sub(WINDOW / 2).max(1)).step_by(WINDOW / 2), 0);
+    // Most windows need no program, so each may take several times its even share.
     let share = 4 * budget.left() / starts.len() as u64;
     for start in starts {
         if budget.is_spent() {

@@ -52,7 +52,7 @@ impl Values {
     pub fn new(instructions: &[&Instruction], live: &mut LiveSet) -> Self {
         let mut found = Self {
             values: IndexVec::new(),
-            entry: live.pressure(),
+            entry: Pressure::default(),
             written: instructions.iter().map(|_| Pressure::default()).collect(),
             read: instructions.iter().map(|_| SmallVec::new()).collect(),
         };

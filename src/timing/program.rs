@@ -3,7 +3,6 @@
 use super::inputs::{Finder, Input};
 use super::parameters::Parameters;
 use super::step::{Slot, Step};
-use super::waits::explicit_waits;
 use crate::ir::Instruction;
 use crate::isa::Cpu;
 
@@ -20,11 +19,7 @@ pub struct Program {
 
 impl Program {
     pub fn new(instructions: &[&Instruction], repeats: bool, cpu: Cpu, parameters: &Parameters) -> Self {
-        let step = |instruction: &&Instruction| Step {
-            is_wait: explicit_waits(instruction).is_some(),
-            ..Step::new(instruction, cpu, parameters)
-        };
-        let steps: Vec<Step> = instructions.iter().map(step).collect();
+        let steps: Vec<Step> = instructions.iter().map(|one| Step::new(one, cpu, parameters)).collect();
         let mut finder = Finder::new(instructions, &steps, cpu, parameters);
         if repeats {
             (0..steps.len()).for_each(|index| finder.pass(index));

@@ -1,12 +1,15 @@
 //! What one instruction asks of the machine.
 
 use super::parameters::{Parameters, Queue, Shadow};
-use super::waits::{Counter, counter_of};
+use super::waits::{Counter, counter_of, explicit_waits};
 use crate::ir::Instruction;
 use crate::isa::{Bank, Cpu, Opcode, OpcodeFlags};
 
 /// A time in issue slots: 4 clocks on gfx9, 1 on gfx12.
 pub type Slot = i32;
+
+/// The largest operand of an `s_nop` on any CPU.
+const LONGEST_NOP: i64 = 127;
 
 /// What an instruction competes with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,7 +74,10 @@ pub struct Step {
 impl Step {
     pub fn new(instruction: &Instruction, cpu: Cpu, parameters: &Parameters) -> Self {
         let members = instruction.members().map(|member| Self::single(member, cpu, parameters));
-        members.reduce(Self::then).unwrap_or_default()
+        Self {
+            is_wait: explicit_waits(instruction).is_some(),
+            ..members.reduce(Self::then).unwrap_or_default()
+        }
     }
 
     /// A bundle takes the time of all its members, and is otherwise like the last that emits code.
@@ -110,12 +116,13 @@ impl Step {
             Kind::Lds => step.queue_in(parameters.lds.as_ref(), opcode),
             Kind::Memory => step.queue_in(parameters.memory.as_ref(), opcode),
             _ if opcode == Opcode::COPY => {
+                // A vector move takes one register at a time, and a scalar move two.
                 let halves = instruction.registers().next().map_or(2, |result| result.register.halves());
                 step.issue = halves.div_ceil(if kind == Kind::Valu { 2 } else { 4 }) as Slot;
                 (step.wait_states, step.latency) = (step.issue, step.issue);
             }
             _ if opcode == Opcode::S_NOP && !parameters.as_llvm_mca => {
-                step.issue = instruction.immediate(0).unwrap_or(0).clamp(0, 127) as Slot + 1;
+                step.issue = instruction.immediate(0).unwrap_or(0).clamp(0, LONGEST_NOP) as Slot + 1;
                 step.wait_states = step.issue;
             }
             _ if opcode == Opcode::INLINEASM => step.wait_states = 0,

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use super::inputs::Input;
 use super::machine::{Contention, Machine, Needs, Start};
 use super::program::Program;
 use super::step::{Kind, Slot};
 
 /// Trips of a loop before the one that is reported, so that queues and carried loads have settled.
-pub const WARM_UP_TRIPS: usize = 2;
+const WARM_UP_TRIPS: usize = 2;
 
 /// Why an instruction did not issue in the first free slot. Each index is a step of the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,23 +95,17 @@ fn reason(machine: &Machine, index: usize, needs: &Needs, start: Start) -> Stall
         return Stall::Unit;
     }
     let inputs = program.inputs(index).iter().map(|input| (input, &machine.marks[input.from as usize]));
-    let culprit = if padded > machine.now.max(needs.time) {
-        inputs.max_by_key(|(input, mark)| match start.valu_nops {
+    let step_of = |culprit: Option<(&Input, _)>| culprit.map_or(index, |(input, _)| input.from as usize);
+    if padded > machine.now.max(needs.time) {
+        return Stall::Hazard(step_of(inputs.max_by_key(|(input, mark)| match start.valu_nops {
             0 => mark.wait_states + i32::from(input.wait_states),
             _ => mark.valus + i32::from(input.valu),
-        })
-    } else {
-        let awaited = |from: u32| start.wait > 0 && program.steps[from as usize].counter.is_some();
-        let late = |ready| ready == needs.time && ready > machine.now;
-        let results = inputs.filter(|(input, _)| input.completed);
-        results.max_by_key(|(input, mark)| {
-            (late(mark.done + Slot::from(input.early)), awaited(input.from), mark.done)
-        })
-    };
-    let from = culprit.map_or(index, |(input, _)| input.from as usize);
-    match program.steps[from].counter {
-        _ if padded > machine.now.max(needs.time) => Stall::Hazard(from),
-        Some(_) => Stall::Wait(from),
-        None => Stall::Operand(from),
+        })));
     }
+    let awaited = |from: u32| start.wait > 0 && program.steps[from as usize].counter.is_some();
+    let late = |ready| ready == needs.time && ready > machine.now;
+    let from = step_of(inputs.filter(|(input, _)| input.completed).max_by_key(|(input, mark)| {
+        (late(mark.done + Slot::from(input.early)), awaited(input.from), mark.done)
+    }));
+    if program.steps[from].counter.is_some() { Stall::Wait(from) } else { Stall::Operand(from) }
 }

@@ -31,7 +31,8 @@ pub fn counter_of(instruction: &Instruction, kind: Kind, cpu: Cpu) -> Option<Cou
     let split = cpu.generation() >= Generation::Gfx1200;
     Some(match kind {
         Kind::Lds => Counter::Lds,
-        Kind::Scalar if opcode.is(OpcodeFlags::SMRD) => [Counter::Lds, Counter::Scalar][usize::from(split)],
+        Kind::Scalar if split && opcode.is(OpcodeFlags::SMRD) => Counter::Scalar,
+        Kind::Scalar if opcode.is(OpcodeFlags::SMRD) => Counter::Lds,
         Kind::Memory if split && opcode.name().starts_with("TENSOR") => Counter::Tensor,
         Kind::Memory if split && opcode.name().contains("ASYNC") => Counter::Async,
         Kind::Memory if split && opcode.def_count() == 0 && opcode.is(OpcodeFlags::MAY_STORE) => {
@@ -56,17 +57,20 @@ pub fn explicit_waits(instruction: &Instruction) -> Option<Waits> {
     let opcode = instruction.opcode.filter(|opcode| opcode.is(OpcodeFlags::SOPP))?;
     let name = opcode.name().strip_prefix("S_WAIT")?;
     let count = instruction.immediate(0)? as usize;
-    let (high, low) = (count >> 8 & 0x3f, count & 0x3f);
+    let field = |first_bit: u32, bits: u32| count >> first_bit & ((1 << bits) - 1);
+    // gfx9 keeps the two high bits of `vmcnt` apart from the rest. gfx12 packs two counts into one wait.
+    let (vmcnt, lgkmcnt) = (field(0, 4) | field(14, 2) << 4, field(8, 4));
+    let (memory, lds) = (field(8, 6), field(0, 6));
     Some(match name.trim_end_matches("_soft") {
-        "CNT" => smallvec![(Counter::Load, count & 0xf | (count >> 14 & 3) << 4), (Counter::Lds, high & 0xf)],
+        "CNT" => smallvec![(Counter::Load, vmcnt), (Counter::Lds, lgkmcnt)],
         "_LOADCNT" => smallvec![(Counter::Load, count)],
         "_STORECNT" => smallvec![(Counter::Store, count)],
         "_DSCNT" => smallvec![(Counter::Lds, count)],
         "_KMCNT" => smallvec![(Counter::Scalar, count)],
         "_ASYNCCNT" => smallvec![(Counter::Async, count)],
         "_TENSORCNT" => smallvec![(Counter::Tensor, count)],
-        "_LOADCNT_DSCNT" => smallvec![(Counter::Load, high), (Counter::Lds, low)],
-        "_STORECNT_DSCNT" => smallvec![(Counter::Store, high), (Counter::Lds, low)],
+        "_LOADCNT_DSCNT" => smallvec![(Counter::Load, memory), (Counter::Lds, lds)],
+        "_STORECNT_DSCNT" => smallvec![(Counter::Store, memory), (Counter::Lds, lds)],
         _ => return None,
     })
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::ir::{BlockId, Function, Instruction, VirtualId};
-use crate::isa::Opcode;
+use crate::isa::{Opcode, OpcodeFlags};
 
 /// An instruction of the input, or the point just before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,7 +62,7 @@ impl Index {
         sites.dedup_by_key(|site| site.block);
         for site in &mut sites {
             let above = &function.blocks[site.block].instructions[..site.index];
-            let first_terminator = above.iter().position(|one| one.is(crate::isa::OpcodeFlags::TERMINATOR));
+            let first_terminator = above.iter().position(|one| one.is(OpcodeFlags::TERMINATOR));
             let above = &above[..first_terminator.unwrap_or(above.len())];
             site.index =
                 above.iter().rposition(|one| one.is_boundary() || is_phi(one)).map_or(0, |last| last + 1);
