@@ -42,8 +42,13 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let names_object =
         args.output.as_ref().is_some_and(|path| path.extension().is_some_and(|end| end == "o"));
     let emit = args.emit.unwrap_or(if names_object { Emit::Obj } else { Emit::Asm });
-    let toolchain =
-        Toolchain { llc: args.llc.clone(), flags: args.llc_flags.clone(), cpu: args.scheduling.cpu, emit };
+    let toolchain = Toolchain {
+        llc: args.llc.clone(),
+        flags: args.llc_flags.clone(),
+        cpu: args.scheduling.cpu,
+        emit,
+        keep_stages: args.save_temps.is_some(),
+    };
     let compiled = driver::compile(&module, &toolchain, &args.scheduling.options());
     let compiled = compiled.map_err(|error| Failure::about(name, naming(name, &error.to_string())))?;
     if let Some(folder) = &args.save_temps {

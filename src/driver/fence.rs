@@ -7,71 +7,87 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::CompileError;
-use super::llc::{self, Llc};
+use super::llc::{Llc, Printed};
 
 pub const NO_SINKING: &str = "-disable-machine-sink";
-const WATCH: [&str; 2] = ["-print-before=machine-sink", "-print-after=machine-sink"];
 
-/// The text that llc printed, with no load sunk across a fence.
-pub struct Guarded {
-    pub text: String,
-    pub messages: String,
-    /// The functions in which the pass was caught.
-    pub fenced: Vec<String>,
+/// `-print-before` and `-print-after` make a system call for every word, which doubles llc's time. This prints a
+/// function in one, but only after a pass that changed it.
+const EVERY_CHANGE: &str = "-print-changed=quiet";
+/// The pass that runs just before machine-sink finds something to do in nearly every function.
+const NEAR_SINKING: &str = "-filter-passes=machine-cse,machine-sink";
+
+/// Runs llc on IR, and names the functions in which a load crossed a fence.
+pub fn watch(llc: &Llc, module: &[u8], flags: &[&str]) -> Result<(Printed, Vec<String>), CompileError> {
+    let run = |watch: &[&str]| {
+        llc.run(module, &[flags, watch].concat()).map_err(|mut error| {
+            if let CompileError::Llc { messages, .. } = &mut error {
+                *messages = separate(messages).1;
+            }
+            error
+        })
+    };
+    let printed = run(&[EVERY_CHANGE, NEAR_SINKING])?;
+    let (dumps, messages) = separate(&printed.messages);
+    let fenced = match caught(&dumps) {
+        Some(fenced) => fenced,
+        None => caught(&separate(&run(&[EVERY_CHANGE])?.messages).0).ok_or_else(|| {
+            CompileError::Setup("this llc does not print a function before machine-sink".into())
+        })?,
+    };
+    Ok((Printed { messages, ..printed }, fenced))
 }
 
-/// Runs llc on IR. `join(sunk, unsunk, names)` gives the first output with the named functions of the second, if
-/// it can.
-pub fn run(
+/// Makes good `sunk`, which llc printed with these flags. `join(sunk, unsunk, names)` gives the first output with
+/// the named functions of the second, if it can.
+pub fn unsink(
     llc: &Llc,
     module: &[u8],
     flags: &[&str],
+    sunk: String,
+    fenced: &[String],
     join: fn(&str, &str, &[&str]) -> Option<String>,
-) -> Result<Guarded, CompileError> {
-    let mut watched = llc.run(module, &[flags, &WATCH].concat());
-    if let Err(CompileError::Llc { messages, .. }) = &mut watched {
-        *messages = separate(messages).1;
+) -> Result<String, CompileError> {
+    if fenced.is_empty() {
+        return Ok(sunk);
     }
-    let watched = watched?;
-    let (dumps, messages) = separate(&watched.messages);
-    let fenced = caught(&dumps);
-    let mut text = llc::text(watched.output);
-    if !fenced.is_empty() {
-        let unsunk = llc::text(llc.run(module, &[flags, &[NO_SINKING]].concat())?.output);
-        text = join(&text, &unsunk, &fenced).unwrap_or(unsunk);
-    }
-    Ok(Guarded { text, messages, fenced: fenced.into_iter().map(String::from).collect() })
+    let unsunk = llc.run(module, &[flags, &[NO_SINKING]].concat())?.text();
+    let names: Vec<&str> = fenced.iter().map(String::as_str).collect();
+    Ok(join(&sunk, &unsunk, &names).unwrap_or(unsunk))
 }
 
-/// One function as printed before or after the pass.
+/// One function as a pass left it.
 pub struct Dump<'a> {
     function: &'a str,
-    is_after: bool,
+    is_sunk: bool,
     body: &'a str,
 }
 
-/// Splits llc's standard error into the pass's dumps and all the rest.
+/// Splits llc's standard error into the dumps and all the rest.
 pub fn separate(mut printed: &str) -> (Vec<Dump<'_>>, String) {
     let (mut dumps, mut messages) = (Vec::new(), String::new());
-    while let Some((before, banner)) = printed.split_once("(machine-sink) ***:\n# Machine code for function ")
+    while let Some((before, banner)) = printed.split_once(" ***\n# Machine code for function ")
+        && let Some((earlier, title)) = before.rsplit_once("*** IR Dump After ")
         && let Some((body, end)) = banner.split_once("\n# End machine code for function ")
         && let Some((function, rest)) = end.split_once(".\n\n")
     {
-        let (earlier, title) = before.rsplit_once("# *** IR Dump ").unwrap_or((before, ""));
         messages += earlier;
-        dumps.push(Dump { function, is_after: title.starts_with("After"), body });
+        dumps.push(Dump { function, is_sunk: title.contains(" (machine-sink) on "), body });
         printed = rest;
     }
     (dumps, messages + printed)
 }
 
-/// The functions in which a load crossed a fence.
-pub fn caught<'a>(dumps: &[Dump<'a>]) -> Vec<&'a str> {
-    let pairs =
-        dumps.iter().zip(dumps.iter().skip(1)).filter(|(before, after)| !before.is_after && after.is_after);
-    let crossed =
-        |before: &Dump, after: &Dump| Flow::read(before.body).crosses_fence(&Flow::read(after.body));
-    pairs.filter(|(before, after)| crossed(before, after)).map(|(before, _)| before.function).collect()
+/// The functions in which a load crossed a fence, or `None` if one was printed only after machine-sink.
+pub fn caught(dumps: &[Dump]) -> Option<Vec<String>> {
+    let mut caught = Vec::new();
+    for (index, after) in dumps.iter().enumerate().filter(|(_, dump)| dump.is_sunk) {
+        let before = dumps[..index].last().filter(|before| before.function == after.function)?;
+        if Flow::read(before.body).crosses_fence(&Flow::read(after.body)) {
+            caught.push(after.function.into());
+        }
+    }
+    Some(caught)
 }
 
 /// A function's blocks, fences and loads. Blocks and loads go by their numbers, which the pass keeps.

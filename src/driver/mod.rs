@@ -1,26 +1,33 @@
 //! Compiles LLVM IR through the user's llc, with wavesched in place of both of LLVM's schedulers.
 //!
 //! No function comes out with more spills or fewer waves than a stock compile gives it, nor with another kernel
-//! interface: the stock compile runs alongside, and stands in wherever that would happen.
+//! interface: the stock compile runs alongside, and stands in wherever that would happen. It is cut short only when
+//! the answer cannot depend on it, so the output never depends on which run ends first.
 
 mod assembly;
 mod fence;
 mod llc;
+mod mir_text;
 mod repair;
 mod route;
 mod setup;
+mod stock;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
 use std::path::PathBuf;
-use std::{fmt, panic, thread};
+use std::{fmt, mem};
 
 use crate::isa::Cpu;
 use crate::options::Options;
 use crate::report::{Report, Warning};
 use assembly::Assembly;
-use route::{Code, Route, Stock};
+use route::{Route, Routed, Selected};
+use stock::Stock;
+
+const OBJECT: &str = "-filetype=obj";
+const UNSCHEDULED: [&str; 2] = ["-enable-misched=false", "-enable-post-misched=false"];
 
 /// What a compile produces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,6 +51,8 @@ pub struct Toolchain {
     pub cpu: Option<Cpu>,
     /// Assembly or an object.
     pub emit: Emit,
+    /// Fill [`Compiled::stages`]. The compile then always waits for the stock one.
+    pub keep_stages: bool,
 }
 
 /// A compiled module.
@@ -60,7 +69,7 @@ pub struct Compiled {
     pub fallbacks: Vec<Fallback>,
     /// llc's warnings and remarks. It calls the module `<stdin>`.
     pub llc_messages: String,
-    /// The intermediate files by name, in the order that they were made.
+    /// The intermediate files by name, in the order that they were made, if they were asked for.
     pub stages: Vec<(&'static str, String)>,
 }
 
@@ -122,16 +131,57 @@ pub enum CompileError {
 pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Result<Compiled, CompileError> {
     let module = module.strip_prefix("\u{feff}".as_bytes()).unwrap_or(module);
     let (llc, cpu) = setup::prepare(module, toolchain)?;
-    let (stock, route) = thread::scope(|scope| {
-        let stock = scope.spawn(|| Stock::compile(&llc, module));
-        let route = Route::start(&llc, module, cpu, options);
-        (stock.join().unwrap_or_else(|cause| panic::resume_unwind(cause)), route)
-    });
-    let stock = stock?;
-    let theirs = Assembly::parse(&stock.assembly);
-    let finished = route.and_then(|mut route| Ok((route.finish(&llc, &theirs, toolchain.emit)?, route)));
-    let (mut compiled, output) = match finished {
-        Ok((code, route)) => choose(route, code, &theirs, options),
+    let mut stock = Stock::start(&llc, module)?;
+    let selected = Selected::new(&llc, module);
+    let fenced = match &selected {
+        Ok(selected) => selected.fenced.clone(),
+        Err(_) => fence::watch(&llc, module, &[])?.1,
+    };
+    let route = selected.and_then(|selected| Route::start(&llc, selected, cpu, options, toolchain.emit));
+    let mut is_settled = false;
+    let routed = match route {
+        Ok(route) => {
+            let unbroken = stock.in_any_order()?;
+            let unbroken = Assembly::parse(&unbroken);
+            route.finish(&unbroken).inspect(|routed| is_settled = stands(routed, &unbroken, options))
+        }
+        Err(reason) => Err(reason),
+    };
+    let mut compiled = match routed {
+        Ok(routed) if is_settled && !toolchain.keep_stages => routed.compiled,
+        routed => beside_stock(routed, &mut stock, &fenced, toolchain.emit, options)?,
+    };
+    compiled.report.warnings.extend(fenced.iter().map(|name| {
+        let message =
+            format!("machine-sink is off for `{name}`, where it would move a load below a fence or barrier");
+        Warning::about(None, message)
+    }));
+    if !toolchain.keep_stages {
+        compiled.stages.clear();
+    }
+    Ok(compiled)
+}
+
+/// Whether no function would fall back, whatever order the stock compile finds. `unbroken` is in some order.
+fn stands(routed: &Routed, unbroken: &Assembly, options: &Options) -> bool {
+    let ours = Assembly::parse(&routed.assembly);
+    let most_waves = mir_text::occupancies(&routed.input).collect();
+    verdict::fallbacks(&ours, unbroken, true, routed.widened_fences).is_empty()
+        && (options.ignore_pressure || verdict::has_best_registers(&ours, &most_waves))
+}
+
+/// Waits for the stock compile, and takes from it each function that needs it.
+fn beside_stock(
+    routed: Result<Routed, route::Setback>,
+    stock: &mut Stock,
+    fenced: &[String],
+    emit: Emit,
+    options: &Options,
+) -> Result<Compiled, CompileError> {
+    let (assembly, messages) = stock.finish(fenced)?;
+    let theirs = Assembly::parse(&assembly);
+    let (mut compiled, output) = match routed {
+        Ok(routed) => choose(routed, &theirs, emit, options),
         Err(reason) => {
             let fallbacks = theirs.names().map(|name| Fallback::new(name, &reason)).collect();
             (Compiled { fallbacks, ..Compiled::default() }, None)
@@ -140,45 +190,34 @@ pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Resul
     compiled.output = match output {
         Some(output) => output,
         None => {
-            compiled.llc_messages.clone_from(&stock.messages);
-            stock.output(&llc, module, toolchain.emit)?
+            compiled.llc_messages = messages;
+            stock.output(&assembly, fenced, emit)?
         }
     };
-    compiled.report.warnings.extend(stock.fenced.iter().map(|name| {
-        let message =
-            format!("machine-sink is off for `{name}`, where it would move a load below a fence or barrier");
-        Warning::about(None, message)
-    }));
-    compiled.stages.push(("stock.s", stock.assembly));
+    compiled.stages.push(("stock.s", assembly));
     Ok(compiled)
 }
 
-/// Takes each function from `code`, unless the stock one is needed. With no output, all of them are the stock's.
-fn choose(route: Route, code: Code, stock: &Assembly, options: &Options) -> (Compiled, Option<Vec<u8>>) {
-    let ours = Assembly::parse(&code.assembly);
-    let mut fallbacks = verdict::fallbacks(&ours, stock, options.ignore_pressure, route.widened_fences);
+/// Settles which functions fall back, and gives the output. With none, all of them are the stock's.
+fn choose(routed: Routed, stock: &Assembly, emit: Emit, options: &Options) -> (Compiled, Option<Vec<u8>>) {
+    let (ours, mut compiled) = (Assembly::parse(&routed.assembly), routed.compiled);
+    let mut fallbacks = verdict::fallbacks(&ours, stock, options.ignore_pressure, routed.widened_fences);
     let names: Vec<&str> = fallbacks.iter().map(|fallback| fallback.function.as_str()).collect();
-    let output = match code.object {
-        None => ours.with_functions_of(stock, &names).map(String::into_bytes),
-        object => object.filter(|_| names.is_empty()),
+    let output = match emit {
+        Emit::Asm => ours.with_functions_of(stock, &names).map(String::into_bytes),
+        Emit::Obj => names.is_empty().then(|| mem::take(&mut compiled.output)),
     };
     if output.is_none() {
         let reason = format!("its code cannot be joined with that of `{}`", names[0]);
         let others = stock.names().filter(|name| !names.contains(name));
         fallbacks.extend(others.map(|name| Fallback::new(name, &reason)).collect::<Vec<_>>());
     }
-    let Route { mut report, mut stages, .. } = route;
-    let mut allocated = code.report;
-    for report in [&mut report, &mut allocated] {
+    for report in [&mut compiled.report, &mut compiled.allocated] {
         let is_ours = |name: &str| fallbacks.iter().all(|fallback| fallback.function != name);
         report.functions.retain(|function| is_ours(&function.function));
         report.regions.retain(|region| is_ours(&region.function));
     }
-    stages.push(("scheduled.s", code.assembly));
-    (
-        Compiled { output: Vec::new(), report, allocated, fallbacks, llc_messages: code.messages, stages },
-        output,
-    )
+    (Compiled { fallbacks, ..compiled }, output)
 }
 
 impl Fallback {

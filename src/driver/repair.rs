@@ -61,17 +61,3 @@ pub fn with_dynamic_lds(mir: &str, kernels: &[&str]) -> String {
     // The first document is the IR.
     mir.replacen("\n...\n", &(declarations + "\n...\n"), 1)
 }
-
-/// `base` with the named functions of `other`. Both come from the same IR, so they refer to it alike.
-pub fn with_functions_of(base: &str, other: &str, names: &[&str]) -> Option<String> {
-    const START: &str = "\n---\nname:";
-    let name_of = |document: &str| document.lines().next().unwrap_or("").trim().trim_matches('\'').to_owned();
-    let (ours, theirs): (Vec<_>, Vec<_>) = (base.split(START).collect(), other.split(START).collect());
-    if ours.len() != theirs.len() || ours[0] != theirs[0] {
-        return None;
-    }
-    let is_named = |document: &str| names.contains(&name_of(document).as_str());
-    let documents: Vec<_> =
-        ours.iter().zip(theirs).map(|(&own, other)| if is_named(own) { other } else { own }).collect();
-    (ours.iter().filter(|document| is_named(document)).count() == names.len()).then(|| documents.join(START))
-}

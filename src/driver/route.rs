@@ -1,168 +1,186 @@
-//! The two ways from IR to code: llc in one go, and llc in steps with wavesched between them.
+//! The way from IR to code with llc in steps, and wavesched between them.
 
 use rustc_hash::FxHashSet;
 
 use super::assembly::Assembly;
-use super::llc::{self, Llc};
-use super::{CompileError, Emit, fence, repair};
+use super::llc::{Llc, Printed, Run};
+use super::{CompileError, Compiled, Emit, OBJECT, UNSCHEDULED, fence, mir_text, repair};
 use crate::isa::Cpu;
 use crate::options::Options;
 use crate::report::{Report, Warning};
 use crate::{Scheduled, function, text};
 
-const BEFORE_SCHEDULING: &str = "-stop-before=machine-scheduler";
-/// Starting after the scheduler would lose the passes that hang on it, the set-up of whole-wave code among them.
-const FROM_SCHEDULING: &str = "-start-before=machine-scheduler";
-const AFTER_ALLOCATION: &str = "-stop-before=si-post-ra-bundler";
-const FROM_ALLOCATION: &str = "-start-before=si-post-ra-bundler";
-const OBJECT: &str = "-filetype=obj";
-
 /// A caller is compiled before its callee's registers are known, so the callee must keep to the calling convention.
 const IN_STEPS: &str = "-enable-ipra=false";
-const RESUME: [&str; 4] = ["-x=mir", IN_STEPS, "-enable-misched=false", "-enable-post-misched=false"];
+const SELECTION: [&str; 2] = [IN_STEPS, "-stop-before=machine-scheduler"];
+
+/// Starting after the scheduler would lose the passes that hang on it, the set-up of whole-wave code among them.
+const FROM_SCHEDULING: &str = "-start-before=machine-scheduler";
+const ALLOCATION: [&str; 2] = [FROM_SCHEDULING, "-stop-before=si-post-ra-bundler"];
+const FROM_ALLOCATION: &str = "-start-before=si-post-ra-bundler";
 
 /// A resumed llc has no alias analysis, and then waits for every direct-to-LDS load before any read of LDS. Only
 /// `-run-pass` can bring the analyses back.
-const BEFORE_WAITS: &str = "-stop-before=si-insert-waitcnts";
-const WAITS: &str = "-run-pass=tbaa,scoped-noalias-aa,amdgpu-aa,amdgpu-aa-wrapper,aa,si-insert-waitcnts";
+const THROUGH_WAITS: [&[&str]; 2] = [
+    &[FROM_ALLOCATION, "-stop-before=si-insert-waitcnts"],
+    &["-run-pass=tbaa,scoped-noalias-aa,amdgpu-aa,amdgpu-aa-wrapper,aa,si-insert-waitcnts"],
+];
 const FROM_WAITS: &str = "-start-after=si-insert-waitcnts";
 
-/// What llc makes by itself, but for loads sunk across fences.
-pub struct Stock {
-    pub assembly: String,
-    pub messages: String,
+/// Why a step did not work, as a clause for a warning.
+pub type Setback = String;
+
+/// The MIR that LLVM's scheduler would be given, with no load sunk across a fence.
+pub struct Selected {
+    mir: String,
+    messages: String,
     /// The functions that were compiled without machine-sink.
     pub fenced: Vec<String>,
 }
 
-impl Stock {
-    pub fn compile(llc: &Llc, module: &[u8]) -> Result<Self, CompileError> {
-        let join = |sunk: &str, unsunk: &str, names: &[&str]| {
-            Assembly::parse(sunk).with_functions_of(&Assembly::parse(unsunk), names)
-        };
-        let fence::Guarded { text, messages, fenced } = fence::run(llc, module, &[], join)?;
-        Ok(Self { assembly: text, messages, fenced })
-    }
-
-    pub fn output(&self, llc: &Llc, module: &[u8], emit: Emit) -> Result<Vec<u8>, CompileError> {
-        match emit {
-            Emit::Asm => Ok(self.assembly.clone().into_bytes()),
-            Emit::Obj if self.fenced.is_empty() => Ok(llc.run(module, &[OBJECT])?.output),
-            Emit::Obj => Ok(llc.run(module, &[OBJECT, fence::NO_SINKING])?.output),
-        }
+impl Selected {
+    pub fn new(llc: &Llc, module: &[u8]) -> Result<Self, Setback> {
+        let refused = |error| setback("stop before its scheduler", &error);
+        llc.warm_up(&resuming(&ALLOCATION));
+        let (printed, fenced) = fence::watch(llc, module, &SELECTION).map_err(refused)?;
+        let mir =
+            fence::unsink(llc, module, &SELECTION, printed.text(), &fenced, mir_text::with_functions_of);
+        Ok(Self { mir: mir.map_err(refused)?, messages: printed.messages, fenced })
     }
 }
 
-/// Why a step did not work, as a clause for a warning.
-type Setback = String;
-
 /// A module on its way through wavesched and register allocation.
-pub struct Route {
-    pub report: Report,
-    pub stages: Vec<(&'static str, String)>,
-    /// Whether fences lost their address spaces on the way.
-    pub widened_fences: bool,
+pub struct Route<'a> {
+    llc: &'a Llc,
+    emit: Emit,
+    input: String,
+    scheduled: Scheduled,
+    allocated: String,
+    rescheduled: Result<Scheduled, Setback>,
+    widened_fences: bool,
     /// What llc said until the end of allocation.
     messages: String,
-    scheduled: String,
-    rescheduled: Result<Scheduled, Setback>,
 }
 
 /// Where a route ends.
-pub struct Code {
+pub struct Routed {
+    /// As if nothing fell back.
+    pub compiled: Compiled,
+    /// The output as assembly, even if it is an object.
     pub assembly: String,
-    /// The same code, if an object was asked for.
-    pub object: Option<Vec<u8>>,
-    /// Of the step after allocation.
-    pub report: Report,
-    pub messages: String,
+    /// The MIR before scheduling.
+    pub input: String,
+    /// Whether fences lost their address spaces on the way.
+    pub widened_fences: bool,
 }
 
-impl Route {
-    /// The steps that need nothing from the stock compile.
-    pub fn start(llc: &Llc, module: &[u8], cpu: Cpu, options: &Options) -> Result<Self, Setback> {
-        let options = &options.for_part(0.5);
-        let input = fence::run(llc, module, &[IN_STEPS, BEFORE_SCHEDULING], repair::with_functions_of);
-        let input = input.map_err(|error| setback("stop before its scheduler", &error))?;
-        let Scheduled { text: mut scheduled, mut report } =
-            crate::schedule(&input.text, Some(cpu), options).map_err(unreadable)?;
+/// What the last run of llc makes.
+struct Code {
+    assembly: String,
+    /// The same code, if an object was asked for.
+    object: Option<Vec<u8>>,
+    messages: String,
+}
 
-        let allocate = |mir: &str| resume(llc, mir, &[FROM_SCHEDULING, AFTER_ALLOCATION]);
-        let first_try = allocate(&scheduled);
+impl<'a> Route<'a> {
+    /// The steps that need nothing from a compile in one go.
+    pub fn start(
+        llc: &'a Llc,
+        selected: Selected,
+        cpu: Cpu,
+        options: &Options,
+        emit: Emit,
+    ) -> Result<Self, Setback> {
+        let (middle, last) = steps_after_allocation(&selected.mir);
+        for step in middle.iter().map(|step| step.to_vec()).chain(last_steps(last, emit)) {
+            llc.warm_up(&resuming(&step));
+        }
+        let options = &options.for_part(0.5);
+        let mut scheduled = crate::schedule(&selected.mir, Some(cpu), options).map_err(unreadable)?;
+        let first_try = resume(llc, &scheduled.text, &ALLOCATION);
         let widened_fences = first_try.is_err();
         let printed = first_try.or_else(|refusal| {
-            scheduled = repair::without_mmra(&scheduled).ok_or(refusal)?;
+            scheduled.text = repair::without_mmra(&scheduled.text).ok_or(refusal)?;
             let message = "this llc cannot read back a fence's address space, so fences order all memory";
-            report.warnings.push(Warning::about(None, message));
-            allocate(&scheduled)
+            scheduled.report.warnings.push(Warning::about(None, message));
+            resume(llc, &scheduled.text, &ALLOCATION)
         })?;
-        let allocated = llc::text(printed.output);
+        let allocated = printed.text();
         let rescheduled =
             text::transform(&allocated, Some(cpu), options, function::reschedule).map_err(unreadable);
-
-        let mut stages = vec![
-            ("input.mir", input.text),
-            ("scheduled.mir", scheduled.clone()),
-            ("allocated.mir", allocated),
-        ];
-        stages.extend(rescheduled.iter().map(|again| ("rescheduled.mir", again.text.clone())));
+        let messages = merged(&selected.messages, &printed.messages);
         Ok(Self {
-            report,
-            stages,
-            widened_fences,
-            messages: merged(&input.messages, &printed.messages),
+            llc,
+            emit,
+            input: selected.mir,
             scheduled,
+            allocated,
             rescheduled,
+            widened_fences,
+            messages,
         })
     }
 
-    /// The rest of llc's work, from the order found after allocation if llc takes it back.
-    pub fn finish(&mut self, llc: &Llc, stock: &Assembly, emit: Emit) -> Result<Code, Setback> {
-        let dynamic: Vec<_> =
-            stock.functions.iter().filter(|one| one.has_dynamic_lds()).map(|one| one.name).collect();
-        let last = LastStep { llc, emit, dynamic_lds: &dynamic };
-        let mut code = self.finish_rescheduled(&last).or_else(|reason| {
-            let message = format!("nothing is scheduled after register allocation: {reason}");
-            self.report.warnings.push(Warning::about(None, message));
-            last.run(&self.scheduled, FROM_SCHEDULING)
-        })?;
-        code.messages = merged(&self.messages, &code.messages);
-        Ok(code)
+    /// The rest of llc's work, from the order found after allocation if llc takes it back. `unbroken` is the module
+    /// compiled in one go.
+    pub fn finish(mut self, unbroken: &Assembly) -> Result<Routed, Setback> {
+        let dynamic_lds: Vec<_> =
+            unbroken.functions.iter().filter(|one| one.has_dynamic_lds()).map(|one| one.name).collect();
+        let (code, allocated) = match self.finish_rescheduled(&dynamic_lds) {
+            Ok(finished) => finished,
+            Err(reason) => {
+                let message = format!("nothing is scheduled after register allocation: {reason}");
+                self.scheduled.report.warnings.push(Warning::about(None, message));
+                (self.emit_code(&self.scheduled.text, FROM_SCHEDULING, &dynamic_lds)?, Report::default())
+            }
+        };
+        let mut stages = vec![
+            ("input.mir", self.input.clone()),
+            ("scheduled.mir", self.scheduled.text),
+            ("allocated.mir", self.allocated),
+        ];
+        stages.extend(self.rescheduled.map(|again| ("rescheduled.mir", again.text)));
+        stages.push(("scheduled.s", code.assembly.clone()));
+        let compiled = Compiled {
+            output: code.object.unwrap_or_else(|| code.assembly.clone().into()),
+            report: self.scheduled.report,
+            allocated,
+            fallbacks: Vec::new(),
+            llc_messages: merged(&self.messages, &code.messages),
+            stages,
+        };
+        Ok(Routed {
+            compiled,
+            assembly: code.assembly,
+            input: self.input,
+            widened_fences: self.widened_fences,
+        })
     }
 
-    fn finish_rescheduled(&self, last: &LastStep) -> Result<Code, Setback> {
+    fn finish_rescheduled(&self, dynamic_lds: &[&str]) -> Result<(Code, Report), Setback> {
         let Scheduled { text: mir, report } = self.rescheduled.as_ref().map_err(Setback::clone)?;
-        let mut code = if loads_into_lds(mir) {
-            let unwaited = llc::text(resume(last.llc, mir, &[FROM_ALLOCATION, BEFORE_WAITS])?.output);
-            last.run(&llc::text(resume(last.llc, &unwaited, &[WAITS])?.output), FROM_WAITS)?
-        } else {
-            last.run(mir, FROM_ALLOCATION)?
-        };
-        if has_frame(mir) {
-            let unbroken = llc::text(resume(last.llc, &self.scheduled, &[FROM_SCHEDULING])?.output);
-            code.restore_frames(&Assembly::parse(&unbroken))?;
+        let same_allocation =
+            mir_text::has_frame(mir).then(|| start(self.llc, &self.scheduled.text, &[FROM_SCHEDULING]));
+        let (middle, last) = steps_after_allocation(mir);
+        let mut mir = mir.clone();
+        for step in middle {
+            mir = resume(self.llc, &mir, step)?.text();
         }
-        Ok(Code { report: report.clone(), ..code })
+        let mut code = self.emit_code(&mir, last, dynamic_lds)?;
+        if let Some(run) = same_allocation {
+            code.restore_frames(&Assembly::parse(&finish(run?)?.text()))?;
+        }
+        Ok((code, report.clone()))
     }
-}
 
-struct LastStep<'a> {
-    llc: &'a Llc,
-    emit: Emit,
-    /// The kernels that are told the size of their dynamic LDS.
-    dynamic_lds: &'a [&'a str],
-}
-
-impl LastStep<'_> {
-    /// The assembly is made in any case, as the verdict is read from it.
-    fn run(&self, mir: &str, start: &str) -> Result<Code, Setback> {
-        let mir = repair::with_dynamic_lds(mir, self.dynamic_lds);
-        let llc::Printed { output, messages } = resume(self.llc, &mir, &[start])?;
-        let object = match self.emit {
-            Emit::Asm => None,
-            Emit::Obj => Some(resume(self.llc, &mir, &[start, OBJECT])?.output),
-        };
-        Ok(Code { assembly: llc::text(output), object, report: Report::default(), messages })
+    /// `dynamic_lds` names the kernels that are told the size of their dynamic LDS.
+    fn emit_code(&self, mir: &str, from: &'static str, dynamic_lds: &[&str]) -> Result<Code, Setback> {
+        let mir = repair::with_dynamic_lds(mir, dynamic_lds);
+        let runs: Vec<_> = last_steps(from, self.emit).map(|step| start(self.llc, &mir, &step)).collect();
+        let mut printed = runs.into_iter().map(|run| finish(run?));
+        let assembly = printed.next().expect("the assembly is always made")?;
+        let object = printed.next().transpose()?.map(|object| object.output);
+        Ok(Code { assembly: assembly.text(), object, messages: assembly.messages })
     }
 }
 
@@ -182,9 +200,30 @@ impl Code {
     }
 }
 
-fn resume(llc: &Llc, mir: &str, steps: &[&str]) -> Result<llc::Printed, Setback> {
-    let printed = llc.run(repair::readable(mir).as_bytes(), &[&RESUME, steps].concat());
-    printed.map_err(|error| setback("resume from MIR", &error))
+/// The runs from MIR to MIR that follow allocation, and where the last run starts.
+fn steps_after_allocation(mir: &str) -> (&'static [&'static [&'static str]], &'static str) {
+    if mir_text::loads_into_lds(mir) { (&THROUGH_WAITS, FROM_WAITS) } else { (&[], FROM_ALLOCATION) }
+}
+
+/// The assembly is made first and in any case, as the verdict is read from it.
+fn last_steps(from: &'static str, emit: Emit) -> impl Iterator<Item = Vec<&'static str>> {
+    [vec![from]].into_iter().chain((emit == Emit::Obj).then(|| vec![from, OBJECT]))
+}
+
+fn resuming<'a>(step: &[&'a str]) -> Vec<&'a str> {
+    [&["-x=mir", IN_STEPS], UNSCHEDULED.as_slice(), step].concat()
+}
+
+fn resume(llc: &Llc, mir: &str, step: &[&str]) -> Result<Printed, Setback> {
+    finish(start(llc, mir, step)?)
+}
+
+fn start<'a>(llc: &'a Llc, mir: &str, step: &[&str]) -> Result<Run<'a>, Setback> {
+    llc.start(repair::readable(mir).as_bytes(), &resuming(step)).map_err(|error| error.to_string())
+}
+
+fn finish(mut run: Run) -> Result<Printed, Setback> {
+    run.finish().map_err(|error| setback("resume from MIR", &error))
 }
 
 /// Every run repeats what llc has to say about the flags and the module.
@@ -194,20 +233,6 @@ fn merged(earlier: &str, later: &str) -> String {
         .split_inclusive('\n')
         .filter(|line| !said.contains(line))
         .fold(earlier.into(), |all: String, line| all + line)
-}
-
-/// Whether any function has spills or a stack.
-fn has_frame(mir: &str) -> bool {
-    mir.lines().filter_map(|line| line.strip_prefix("  ")?.split_once(':')).any(|(key, value)| match key {
-        "hasSpilledSGPRs" | "hasSpilledVGPRs" => value.trim() == "true",
-        "stackSize" => value.trim() != "0",
-        _ => false,
-    })
-}
-
-fn loads_into_lds(mir: &str) -> bool {
-    let mut opcodes = mir.lines().filter_map(|line| line.split_whitespace().next());
-    opcodes.any(|opcode| opcode.contains("LOAD_") && opcode.contains("_LDS"))
 }
 
 fn setback(step: &str, error: &CompileError) -> Setback {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::env;
 use std::path::PathBuf;
 
-use super::llc::{self, Llc};
+use super::llc::Llc;
 use super::{CompileError, Toolchain};
 use crate::isa::Cpu;
 
@@ -15,15 +15,19 @@ const PROGRAMS: [&str; 3] = ["llc-22", "llc-19", "llc"];
 const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 
 const OWN_PIPELINE: &str = "wavesched chooses which passes run";
+const OWN_DUMPS: &str = "wavesched must see what machine-sink does to every function";
 
 /// llc's flags that would break the steps, and what to tell the user.
-const RESERVED: [(&str, &str); 15] = [
+const RESERVED: [(&str, &str); 18] = [
     ("o", "give -o before the `--`"),
     ("filetype", "give --emit before the `--`"),
     ("x", "the input is LLVM IR"),
     ("O0", "nothing is scheduled at that level, so run llc itself"),
     ("asm-verbose", "wavesched reads the occupancy from llc's comments"),
-    ("filter-print-funcs", "wavesched must see what machine-sink does to every function"),
+    ("pass-remarks-output", "several runs would write the file at once, so use -pass-remarks"),
+    ("filter-print-funcs", OWN_DUMPS),
+    ("filter-passes", OWN_DUMPS),
+    ("print-changed", OWN_DUMPS),
     ("start-before", OWN_PIPELINE),
     ("start-after", OWN_PIPELINE),
     ("stop-before", OWN_PIPELINE),
@@ -38,15 +42,13 @@ const RESERVED: [(&str, &str); 15] = [
 pub fn prepare(module: &[u8], toolchain: &Toolchain) -> Result<(Llc, Cpu), CompileError> {
     check_flags(&toolchain.flags).map_err(CompileError::Setup)?;
     let program = toolchain.llc.clone().map_or_else(find_llc, Ok)?;
-    let mut llc = Llc { program, flags: Vec::new() };
     let ir = if BITCODE_MAGIC.iter().any(|magic| module.starts_with(magic)) {
-        Cow::Owned(llc::text(llc.run(module, &["-stop-after=verify"])?.output))
+        Cow::Owned(Llc::new(program.clone(), Vec::new()).run(module, &["-stop-after=verify"])?.text())
     } else {
         String::from_utf8_lossy(module)
     };
     let (flags, cpu) = complete_flags(&ir, toolchain).map_err(CompileError::Setup)?;
-    llc.flags = flags;
-    Ok((llc, cpu))
+    Ok((Llc::new(program, flags), cpu))
 }
 
 fn find_llc() -> Result<PathBuf, CompileError> {

@@ -1,5 +1,5 @@
 use super::assembly::Assembly;
-use super::{Toolchain, fence, repair, setup, verdict};
+use super::{Toolchain, fence, mir_text, repair, setup, verdict};
 
 fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(String::from).collect()
@@ -44,10 +44,10 @@ const LOAD: &str = "  %9:vgpr_32 = DS_READ_B32 %8:vgpr_32, 0, 0 :: (load (s32) f
 const FENCE: &str = "  ATOMIC_FENCE 5, 2\n";
 
 /// Blocks 0, 1 and 3 lie on a path, with block 2 beside it.
-fn dump(side: &str, blocks: [&str; 4]) -> String {
+fn dump(pass: &str, blocks: [&str; 4]) -> String {
     let [entry, middle, aside, exit] = blocks;
     format!(
-        "# *** IR Dump {side} Machine code sinking (machine-sink) ***:\n# Machine code for function k: IsSSA\n\
+        "*** IR Dump After A pass ({pass}) on k ***\n# Machine code for function k: IsSSA\n\
          bb.0.a:\n  successors: %bb.1(0x40000000), %bb.2(0x40000000); %bb.1(50.00%), %bb.2(50.00%)\n{entry}\
          bb.1:\n  successors: %bb.3(0x80000000)\n{middle}bb.2:\n{aside}bb.3:\n{exit}\n\
          # End machine code for function k.\n\n"
@@ -55,10 +55,11 @@ fn dump(side: &str, blocks: [&str; 4]) -> String {
 }
 
 fn is_caught(before: [&str; 4], after: [&str; 4]) -> bool {
-    let printed = format!("warning: one\n{}{}remark: two\n", dump("Before", before), dump("After", after));
+    let printed =
+        format!("warning: one\n{}{}remark: two\n", dump("machine-cse", before), dump("machine-sink", after));
     let (dumps, messages) = fence::separate(&printed);
     assert_eq!(messages, "warning: one\nremark: two\n");
-    fence::caught(&dumps) == ["k"]
+    fence::caught(&dumps).unwrap() == ["k"]
 }
 
 #[test]
@@ -71,6 +72,15 @@ fn a_load_is_caught_only_if_it_crosses_a_fence() {
     assert!(!is_caught([LOAD, "", FENCE, FENCE], ["", "", FENCE, &load_first]));
     let constant = LOAD.replace("(load", "(dereferenceable invariant load");
     assert!(!is_caught([&format!("{constant}{FENCE}"), "", "", ""], [FENCE, &constant, "", ""]));
+}
+
+#[test]
+fn a_function_that_is_printed_only_after_sinking_gets_no_verdict() {
+    let (another, sunk) =
+        (dump("machine-cse", [""; 4]).replace("function k", "function j"), dump("machine-sink", [""; 4]));
+    assert_eq!(fence::caught(&fence::separate(&sunk).0), None);
+    assert_eq!(fence::caught(&fence::separate(&format!("{another}{sunk}")).0), None);
+    assert_eq!(fence::caught(&fence::separate(&another).0), Some(Vec::new()));
 }
 
 #[test]
@@ -136,6 +146,22 @@ fn a_function_falls_back_only_if_it_is_behind() {
     assert!(reasons(Kernel { occupancy: 3, ..PLAIN }, true).is_empty());
     let lost = ["b: MIR text does not keep its `.amdhsa_user_sgpr_count 6`"];
     assert_eq!(reasons(Kernel { user_sgprs: 2, ..PLAIN }, true), lost);
+}
+
+#[test]
+fn registers_are_beyond_doubt_only_with_every_wave_and_no_spill() {
+    let mir = "--- |\n...\n---\nname: a\nmachineFunctionInfo:\n  occupancy: 4\n...\n\
+               ---\nname: 'b'\nmachineFunctionInfo:\n  occupancy: 5\n";
+    let most_waves = mir_text::occupancies(mir).collect();
+    let is_best = |occupancy, spills| {
+        let ours = assembly([Kernel { spills: [0, 0], ..PLAIN }, Kernel { occupancy, spills, ..PLAIN }]);
+        verdict::has_best_registers(&Assembly::parse(&ours), &most_waves)
+    };
+    assert!(is_best(5, [0, 0]));
+    assert!(!is_best(4, [0, 0]));
+    assert!(!is_best(6, [0, 0]), "more than the most shows that the most is wrong");
+    assert!(!is_best(5, [1, 0]));
+    assert!(!is_best(5, [0, 1]));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Holds each function against its stock compile, and names those that must not be used.
 
+use rustc_hash::FxHashMap;
+
 use super::Fallback;
 use super::assembly::{Assembly, Function};
 
@@ -40,6 +42,16 @@ pub fn fallbacks(
         Some(Fallback::new(stock.name, &reason?))
     });
     verdicts.collect()
+}
+
+/// Whether no order at all could give a function more waves or fewer spills. `most_waves` goes by name.
+pub fn has_best_registers(ours: &Assembly, most_waves: &FxHashMap<&str, u64>) -> bool {
+    ours.functions.iter().all(|function| {
+        let has_most_waves = |waves: u64| most_waves.get(function.name) == Some(&waves);
+        let spills_nothing =
+            function.spills().map_or(function.scratch_bytes() == Some(0), |all| all == [0, 0]);
+        spills_nothing && function.occupancy().is_none_or(has_most_waves)
+    })
 }
 
 fn changed_interface(ours: &Function, stock: &Function) -> Option<String> {

@@ -3,9 +3,9 @@
 import json
 import os
 import re
-import subprocess
 
 import pytest
+from support import execute, figure, run
 
 LLCS = ["llc-22", "llc-19"]
 
@@ -89,18 +89,8 @@ define amdgpu_kernel void @dynamic(i32 %i) {
 """
 
 
-def run(*words, text=None, status=0, **keywords):
-    done = subprocess.run(words, input=text, capture_output=True, text=True, **keywords)
-    assert done.returncode == status, done.stderr
-    return done
-
-
 def stock(text, cpu, *flags, llc="llc-22"):
-    return run(llc, "-O3", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={cpu}", *flags, text=text).stdout
-
-
-def figures(key, text):
-    return [int(number) for number in re.findall(rf"{re.escape(key)}: +(\d+)", text)]
+    return run(llc, "-O3", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={cpu}", *flags, input=text)
 
 
 def function(name, assembly):
@@ -108,12 +98,12 @@ def function(name, assembly):
 
 
 def machine_code(path):
-    listing = run("llvm-objdump-22", "-d", "--no-leading-addr", path).stdout
+    listing = run("llvm-objdump-22", "-d", "--no-leading-addr", path)
     return listing.split("Disassembly of section")[1]
 
 
 def notes(path):
-    return run("llvm-readelf-22", "--notes", path).stdout
+    return run("llvm-readelf-22", "--notes", path)
 
 
 def for_llvm_19(ir):
@@ -130,7 +120,7 @@ def for_llvm_19(ir):
 @pytest.fixture
 def compile_ir(wavesched):
     def call(text, cpu, *words, status=0):
-        return run(wavesched, "compile", "--cpu", cpu, "-", *words, text=text, status=status)
+        return execute(wavesched, "compile", "--cpu", cpu, "-", *words, input=text, status=status, timeout=300)
 
     return call
 
@@ -163,7 +153,7 @@ def test_llvm_19(compile_ir, kernel, tmp_path, name):
     assert "after register allocation: " in done.stderr
     assert done.stdout != stock(ir, cpu, llc="llc-19")
     assert any(region["filled"] > region["before"]["filled"] for region in json.loads(report.read_text())["regions"])
-    run("llvm-mc-19", "-triple=amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-filetype=null", text=done.stdout)
+    run("llvm-mc-19", "-triple=amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-filetype=null", input=done.stdout)
 
 
 @pytest.mark.parametrize("llc", LLCS)
@@ -175,10 +165,11 @@ def test_whole_wave_code_keeps_its_exec_set_up(compile_ir, shared, llc):
     assert sum(part.count("_dpp") for part in enabled) == done.stdout.count("_dpp") > 0
 
 
-@pytest.mark.parametrize("llc", [*LLCS, "falling back"])
+@pytest.mark.parametrize("llc", [*LLCS, "*-x=mir*", "*-stop-before=machine-scheduler*"])
 def test_a_load_stays_above_its_barrier(compile_ir, shared, llc_but, tmp_path, llc):
+    """A pattern stands for an llc that fails on those flags, so that the module falls back."""
     ir = (shared / "llvm-tests/machine-sink-fence.ll").read_text() + SINKABLE
-    program = llc if llc in LLCS else llc_but('case "$*" in *-x=mir*) exit 1;; esac')
+    program = llc if llc in LLCS else llc_but(f'case "$*" in {llc}) exit 1;; esac')
 
     def is_above(code, mark):
         return code.index("ds_load_b32") < code.index(mark)
@@ -216,7 +207,7 @@ def test_a_callee_saves_what_its_caller_counts_on(compile_ir, llc):
 @pytest.mark.parametrize("llc", LLCS)
 def test_a_realigned_stack_keeps_its_room(compile_ir, llc):
     ours, theirs = compile_ir(REALIGNED_STACK, "gfx942", "--llc", llc).stdout, stock(REALIGNED_STACK, "gfx942", llc=llc)
-    assert figures(".private_segment_fixed_size", ours) == figures(".private_segment_fixed_size", theirs) != [0]
+    assert figure(ours, "private_segment_fixed_size") == figure(theirs, "private_segment_fixed_size") > 0
 
 
 @pytest.mark.parametrize("llc", LLCS)
@@ -232,10 +223,10 @@ def test_spill_counts_are_true(compile_ir, kernel, tmp_path):
     done = compile_ir(ir, "gfx942", "--ignore-pressure", "--save-temps", tmp_path)
     assert "warning: nothing is scheduled" not in done.stderr
     resumed = ["-x=mir", "-start-before=machine-scheduler", "-enable-misched=false"]
-    spills = figures(".vgpr_spill_count", stock((tmp_path / "scheduled.mir").read_text(), "gfx942", *resumed))
-    assert figures(".vgpr_spill_count", done.stdout) == spills != [0]
+    spills = figure(stock((tmp_path / "scheduled.mir").read_text(), "gfx942", *resumed), "vgpr_spill_count")
+    assert figure(done.stdout, "vgpr_spill_count") == spills > 0
     compile_ir(ir, "gfx942", "--ignore-pressure", "-o", tmp_path / "k.o")
-    assert figures(".vgpr_spill_count", notes(tmp_path / "k.o")) == spills
+    assert figure(notes(tmp_path / "k.o"), "vgpr_spill_count") == spills
 
 
 def test_a_local_fence_is_widened_only_where_that_costs_no_cache_operation(compile_ir):
@@ -254,16 +245,33 @@ def test_one_kernel_falls_back_alone(compile_ir, kernel, tmp_path):
     ours, theirs = (tmp_path / "scheduled.s").read_text(), (tmp_path / "stock.s").read_text()
     assert function("gemm", done.stdout) == function("gemm", ours) != function("gemm", theirs)
     assert function("fenced", done.stdout) == function("fenced", theirs) != function("fenced", ours)
-    run("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1201", "-filetype=null", text=done.stdout)
+    run("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1201", "-filetype=null", input=done.stdout)
     done = compile_ir(ir, "gfx1201", "-o", tmp_path / "k.o")
     assert re.findall(r"`(\w+)` falls back", done.stderr) == ["fenced", "gemm"]
 
 
-def test_lower_occupancy_falls_back(compile_ir, llc_but):
-    boast = 'case "$*" in *-x=mir*) ;; *) llc-22 "$@" | sed "s/; Occupancy: 8/; Occupancy: 9/"; exit;; esac'
+def test_lower_occupancy_falls_back_however_late_the_stock_compile_ends(compile_ir, llc_but):
+    boast = """case "$*" in
+        *-stop-before=machine-scheduler*) llc-22 "$@" | sed "/^  occupancy:/s/8/9/"; exit;;
+        *-enable-misched=false*) ;;
+        *) sleep 1; llc-22 "$@" | sed "s/; Occupancy: 8/; Occupancy: 9/"; exit;;
+    esac"""
     done = compile_ir(DIVIDE, "gfx942", "--llc", llc_but(boast))
     assert "`divide` falls back to the stock compile: its occupancy would be 8, not 9" in done.stderr
-    assert figures("; Occupancy", done.stdout) == [9]
+    assert figure(done.stdout, "; Occupancy") == 9
+
+
+@pytest.mark.parametrize("stock_compile", ["exec sleep infinity", "exit 1"])
+@pytest.mark.parametrize("source", [DIVIDE, DYNAMIC_LDS], ids=["plain", "dynamic LDS"])
+def test_a_stock_compile_that_cannot_win_is_not_needed(compile_ir, llc_but, tmp_path, source, stock_compile):
+    waited = compile_ir(source, "gfx942", "--save-temps", tmp_path)
+    log = tmp_path / "processes"
+    llc = llc_but(f'echo $$ >> "{log}"; case "$*" in *-stop-*|*-enable-misched=false*) ;; *) {stock_compile};; esac')
+    done = compile_ir(source, "gfx942", "--llc", llc)
+    assert (done.stdout, done.stderr) == (waited.stdout, waited.stderr)
+    for process in log.read_text().split():
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(process), 0)
 
 
 def test_only_the_second_step_is_dropped_if_its_mir_is_refused(compile_ir, llc_but):
@@ -276,12 +284,12 @@ def test_only_the_second_step_is_dropped_if_its_mir_is_refused(compile_ir, llc_b
 def test_an_object_from_bitcode_is_the_assembly_from_text(wavesched, shared, tmp_path):
     source = shared / "corpus/clang/ll/gemm_64x64.gfx942.ll"
     (tmp_path / "saved.ll").write_bytes(b"\xef\xbb\xbf" + source.read_bytes().replace(b"\n", b"\r\n"))
-    assembly = run(wavesched, "compile", source).stdout
-    assert run(wavesched, "compile", tmp_path / "saved.ll").stdout == assembly
+    assembly = run(wavesched, "compile", source)
+    assert run(wavesched, "compile", tmp_path / "saved.ll") == assembly
     run("llvm-as-22", source, "-o", tmp_path / "k.bc")
     run(wavesched, "compile", tmp_path / "k.bc", "-o", tmp_path / "k.o")
     assembler = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-filetype=obj"]
-    run(*assembler, "-o", tmp_path / "assembled.o", text=assembly)
+    run(*assembler, "-o", tmp_path / "assembled.o", input=assembly)
     assert machine_code(tmp_path / "k.o") == machine_code(tmp_path / "assembled.o")
     assert notes(tmp_path / "k.o") == notes(tmp_path / "assembled.o")
 
@@ -293,7 +301,7 @@ def test_errors_reach_the_user_and_leave_nothing_behind(wavesched, tmp_path):
 
     def error(*words, **variables):
         environment = {**os.environ, "TMPDIR": str(tmp_path), **variables}
-        return run(wavesched, "compile", source, "-o", output, *words, status=2, env=environment).stderr
+        return execute(wavesched, "compile", source, "-o", output, *words, status=2, env=environment).stderr
 
     assert f"{source}:6:8: error: expected instruction opcode" in error("--cpu", "gfx942")
     assert "--cpu" in error()
