@@ -2,11 +2,11 @@
 
 import importlib
 import re
-import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from support import figure, run
 from triton import knobs
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -45,10 +45,6 @@ def stand_in(wavesched, tmp_path):
     return make
 
 
-def figure(key, assembly):
-    return int(re.findall(rf"{key}: +(\d+)", assembly)[0])
-
-
 def test_every_kernel_compiles_and_is_then_cached(hook, corpus, stand_in, wavesched, tmp_path, capfd, recwarn):
     runs = tmp_path / "runs"
     stock = [corpus.compile(case).asm["amdgcn"] for case in corpus.cases]
@@ -65,10 +61,10 @@ def test_every_kernel_compiles_and_is_then_cached(hook, corpus, stand_in, wavesc
         assert kernel.asm["hsaco"].startswith(b"\x7fELF")
         assert (ours != theirs) == bool(kernel.metadata.wavesched["functions"])
         assert ".loc\t" in ours
-        assert figure("; Occupancy", ours) >= figure("; Occupancy", theirs)
-        assert figure("vgpr_spill_count", ours) <= figure("vgpr_spill_count", theirs)
+        assert figure(ours, "; Occupancy") >= figure(theirs, "; Occupancy")
+        assert figure(ours, "vgpr_spill_count") <= figure(theirs, "vgpr_spill_count")
         if case.cpu.startswith("gfx9"):
-            subprocess.run([wavesched, "hazards", "--check", "--cpu", case.cpu, "-"], input=ours.encode(), check=True)
+            run(wavesched, "hazards", "--check", "--cpu", case.cpu, "-", input=ours)
 
     again = [corpus.compile(case) for case in corpus.cases]
     assert [kernel.asm["hsaco"] for kernel in again] == [kernel.asm["hsaco"] for kernel in kernels]
@@ -84,7 +80,7 @@ def test_version_and_options_are_in_both_keys(hook, wavesched, stand_in):
         keys.append(knobs.runtime.add_stages_inspection_hook())
     assert keys[0] == keys[-1]
     assert [len(set(column)) for column in zip(*keys, strict=True)] == [4, 4]
-    assert subprocess.check_output([wavesched, "--version"], text=True).strip() in keys[0][0]
+    assert run(wavesched, "--version").strip() in keys[0][0]
     with pytest.raises(ValueError, match="'fast'"):
         hook.install(binary=wavesched, solver="fast")
     assert knobs.runtime.add_stages_inspection_hook() == keys[0]
@@ -144,3 +140,14 @@ def test_a_failure_gives_the_stock_kernel_and_a_warning(hook, corpus, stand_in):
         kernel = corpus.compile(corpus.small)
     assert kernel.asm["amdgcn"] == stock
     assert kernel.metadata.wavesched is None
+
+
+def test_an_error_in_tritons_own_stage_is_raised_as_without_the_hook(hook, wavesched):
+    def broken(ir, metadata):
+        raise LookupError("in the stock stage")
+
+    hook.install(binary=wavesched)
+    stages, backend = {"amdgcn": broken}, SimpleNamespace(target=SimpleNamespace(backend="hip"))
+    knobs.runtime.add_stages_inspection_hook(backend, stages, SimpleNamespace(arch="gfx942", enable_fp_fusion=True))
+    with pytest.raises(LookupError, match="in the stock stage"):
+        stages["amdgcn"]("define amdgpu_kernel void @empty() { ret void }", {})

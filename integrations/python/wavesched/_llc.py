@@ -5,6 +5,7 @@ It is a program because LLVM's options are process-wide, and because LLVM aborts
 
 import argparse
 import ctypes
+import fcntl
 import os
 import re
 import sys
@@ -90,6 +91,13 @@ def with_entry_of(stock: str, assembly: str) -> str:
     return re.sub(counts, lambda count: f"{count[1]}{int(count[2]) + more}", assembly.replace(OUTDATED_ENTRY, entry[0]))
 
 
+def read_stock(path: Path) -> str:
+    """The hook keeps the file locked until Triton's own compile, which runs meanwhile, has filled it."""
+    with path.open(encoding="utf-8") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        return file.read()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--library", required=True, help="libtriton")
@@ -102,12 +110,15 @@ def main() -> None:
         parser.add_argument(ignored)
     args, options = parser.parse_known_args()
 
-    source, result = sys.stdin.buffer.read().decode(), args.stock.read_text(encoding="utf-8")
     if any(option.startswith(STEPS) for option in options):
-        llvm, stock = Llvm(args.library, args.mcpu, args.fuse), result
-        result = (llvm.compile_mir if args.x == "mir" else llvm.compile_ir)(source, without_run_pass(options))
+        # The program is started ahead of its input, so that LLVM loads while an earlier step runs.
+        llvm = Llvm(args.library, args.mcpu, args.fuse)
+        compile_source = llvm.compile_mir if args.x == "mir" else llvm.compile_ir
+        result = compile_source(sys.stdin.buffer.read().decode(), without_run_pass(options))
         if not result.startswith("--- |"):
-            result = with_entry_of(stock, result)
+            result = with_entry_of(read_stock(args.stock), result)
+    else:
+        result = read_stock(args.stock)
     sys.stdout.buffer.write(result.encode())
 
 

@@ -1,5 +1,6 @@
 """Schedules the AMD kernels that Triton 3.9 compiles. Call `install()` once, before the first launch."""
 
+import fcntl
 import hashlib
 import json
 import os
@@ -8,6 +9,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
 
@@ -75,24 +77,39 @@ class _Command:
         # Builds from git share a version number.
         self.key = " ".join([version, hashlib.sha256(binary.read_bytes()).hexdigest(), *flags])
 
-    def run(self, ir: str, stock: str, options: Any, metadata: dict[str, Any]) -> str:
-        name = metadata["name"]
-        with tempfile.TemporaryDirectory(prefix="wavesched") as folder:
-            stock_file, report = Path(folder, "stock.s"), Path(folder, "report.json")
-            stock_file.write_text(stock, encoding="utf-8")
-            llc = [str(Path(__file__).with_name("_llc.py")), f"--library={libtriton.__file__}", f"--stock={stock_file}"]
-            llc += ["--fuse"] * options.enable_fp_fusion
-            words = [*self.words, f"--cpu={options.arch}", f"--report={report}", f"--llc={sys.executable}", "-", "--"]
-            done = subprocess.run([*words, *llc], input=ir, capture_output=True, encoding="utf-8", check=False)
-            if done.returncode:
-                cause = done.stderr.strip() or f"wavesched ended with status {done.returncode}"
-                _warn(f"`{name}` falls back to the stock compile: {cause}")
-                return stock
+    def run(self, ir: str, stock: _Stage, options: Any, metadata: dict[str, Any]) -> str:
+        """Schedules while Triton's own stage runs."""
+        with tempfile.TemporaryDirectory(prefix="wavesched") as name, ExitStack() as running:
+            source, stock_path, report = (Path(name, file) for file in ("input.ll", "stock.s", "report.json"))
+            source.write_text(ir, encoding="utf-8")
+            with stock_path.open("w", encoding="utf-8") as stock_file, source.open("rb") as stdin:
+                fcntl.flock(stock_file, fcntl.LOCK_EX)
+                words = self.arguments(options, stock_path, report)
+                pipe = subprocess.PIPE
+                child = subprocess.Popen(words, stdin=stdin, stdout=pipe, stderr=pipe, encoding="utf-8")
+                running.enter_context(child)
+                running.callback(child.kill)
+                assembly = stock(ir, metadata)
+                print(assembly, end="", file=stock_file, flush=True)
+                # Closing would not free the lock if another thread has forked meanwhile.
+                fcntl.flock(stock_file, fcntl.LOCK_UN)
+            scheduled, messages = child.communicate()
+            if child.returncode:
+                cause = messages.strip() or f"wavesched ended with status {child.returncode}"
+                _warn(f"`{metadata['name']}` falls back to the stock compile: {cause}")
+                return assembly
             metadata["wavesched"] = json.loads(report.read_text(encoding="utf-8"))
-        for line in done.stderr.splitlines():
+        kernel = f"`{metadata['name']}`"
+        for line in messages.splitlines():
             if message := line.partition(": warning: ")[2]:
-                _warn(message if f"`{name}`" in message else f"`{name}`: {message}")
-        return done.stdout
+                _warn(message if kernel in message else f"{kernel}: {message}")
+        return scheduled
+
+    def arguments(self, options: Any, stock: Path, report: Path) -> list[str]:
+        # The program needs only Python's own library, and starts sooner with -S.
+        llc = ["-S", str(Path(__file__).with_name("_llc.py")), f"--library={libtriton.__file__}", f"--stock={stock}"]
+        llc += ["--fuse"] * options.enable_fp_fusion
+        return [*self.words, f"--cpu={options.arch}", f"--report={report}", f"--llc={sys.executable}", "-", "--", *llc]
 
 
 class _Hook:
@@ -124,12 +141,11 @@ class _Hook:
 
     def scheduled(self, stock: _Stage, options: Any) -> _Stage:
         def amdgcn(ir: str, metadata: dict[str, Any]) -> str:
-            assembly = stock(ir, metadata)
             metadata["wavesched"] = None
             if knobs.amd.swap_mir or knobs.getenv_bool("DISABLE_LLVM_OPT", False):
                 # The user has asked for an order of their own, or for none.
-                return assembly
-            return self.command.run(ir, assembly, options, metadata)
+                return stock(ir, metadata)
+            return self.command.run(ir, stock, options, metadata)
 
         return amdgcn
 
