@@ -116,7 +116,7 @@ impl<'a> Matching<'a> {
     }
 
     fn is_copy(&self, instruction: &Instruction) -> bool {
-        let is_fresh = |register| matches!(register, Register::Virtual { id, .. } if self.is_fresh(id));
+        let is_fresh = |register: Register| register.virtual_id().is_some_and(|id| self.is_fresh(id));
         instruction.all_registers().any(|operand| operand.is_def() && is_fresh(operand.register))
     }
 

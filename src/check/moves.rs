@@ -25,7 +25,7 @@ struct Checker<'a> {
     new_writers: Writers,
     /// The input's registers that a moved instruction writes, or writes a copy of.
     relocated: FixedBitSet,
-    /// Answers by alias facts alone: a compiler's list of memory orders speaks only for one region.
+    /// Answers by alias facts alone: a compiler's list of memory orders leaves out those that others imply.
     aliases: Function,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Checker<'a> {
     /// The writer of a relocated register that this reader may run without, in either function.
     fn unreached_read(&self, reader: &Instruction, from: Place, to: Place) -> Option<&'a Instruction> {
         reader.all_registers().filter(|operand| operand.reads()).find_map(|read| {
-            let id = virtual_id(read)?;
+            let id = read.register.virtual_id()?;
             let original = self.matching.original_register(id);
             let is_copy = self.matching.is_fresh(id);
             let old = *self.old_writers[original]
@@ -108,16 +108,15 @@ impl<'a> Checker<'a> {
 
     /// Whether its one effect is to write a register that nothing else writes, in any block.
     fn is_movable(&self, original: &Instruction, moved: &Instruction) -> bool {
-        let is_sole = |writers: &Writers, instruction| matches!(results(instruction).collect::<Vec<_>>()[..], [id] if writers[id].len() == 1);
-        let clobbers_only = |instruction: &Instruction| {
-            let mut physical =
-                instruction.all_registers().filter(|each| each.is_def() && virtual_id(*each).is_none());
-            physical.all(|write| write.flags.contains(OperandFlags::DEAD))
+        let is_sole = |writers: &Writers, instruction| {
+            let mut results = results(instruction);
+            results.next().is_some_and(|id| writers[id].len() == 1) && results.next().is_none()
         };
-        let keeps_lanes = |write: RegisterOperand| {
-            write.is_def()
-                && write.flags & (OperandFlags::SUBREGISTER | OperandFlags::UNDEF)
-                    == OperandFlags::SUBREGISTER
+        let clobbers_only = |instruction: &Instruction| {
+            let mut physical = instruction
+                .all_registers()
+                .filter(|each| each.is_def() && each.register.virtual_id().is_none());
+            physical.all(|write| write.flags.contains(OperandFlags::DEAD))
         };
         let is_pinned = original
             .is(OpcodeFlags::CONVERGENT | OpcodeFlags::MAY_STORE | OpcodeFlags::SIDE_EFFECTS)
@@ -127,9 +126,11 @@ impl<'a> Checker<'a> {
                 .members()
                 .any(|member| matches!(member.opcode, Some(Opcode::PHI | Opcode::INLINEASM)));
         !is_pinned
-            && !moved.all_registers().any(keeps_lanes)
-            && (is_sole(&self.old_writers, original) && is_sole(&self.new_writers, moved))
-            && (clobbers_only(original) && clobbers_only(moved))
+            && !moved.all_registers().any(RegisterOperand::keeps_other_lanes)
+            && is_sole(&self.old_writers, original)
+            && is_sole(&self.new_writers, moved)
+            && clobbers_only(original)
+            && clobbers_only(moved)
     }
 
     /// What its result depends on, but for relocated registers: `unreached_read` answers for those.
@@ -178,7 +179,7 @@ impl<'a> Checker<'a> {
             Register::Physical(_) if is_opaque => true,
             _ => other.all_registers().filter(|operand| operand.is_def()).any(|write| {
                 let wipes = write.flags.contains(OperandFlags::UNDEF)
-                    && matches!(*input, Register::Virtual { id, .. } if virtual_id(write) == Some(id));
+                    && input.virtual_id().is_some_and(|id| write.register.virtual_id() == Some(id));
                 wipes || write.register.overlaps(*input)
             }),
         };
@@ -207,15 +208,11 @@ fn node(block: BlockId) -> NodeIndex {
     NodeIndex::new(block.index())
 }
 
-fn virtual_id(operand: RegisterOperand) -> Option<VirtualId> {
-    match operand.register {
-        Register::Virtual { id, .. } => Some(id),
-        Register::Physical(_) => None,
-    }
-}
-
 fn results(instruction: &Instruction) -> impl Iterator<Item = VirtualId> {
-    instruction.all_registers().filter(|operand| operand.is_def()).filter_map(virtual_id)
+    instruction
+        .all_registers()
+        .filter(|operand| operand.is_def())
+        .filter_map(|write| write.register.virtual_id())
 }
 
 fn writers(function: &Function) -> Writers {

@@ -17,7 +17,7 @@ pub fn check(matching: &Matching, violations: &mut Vec<Violation>) {
     for &block in &matching.changed {
         let (mut walls, mut accesses) = (Walls::default(), Accesses::default());
         let old = &matching.before.blocks[block].instructions;
-        let has_masks = old.iter().any(|instruction| instruction.opcode == Some(Opcode::SCHED_BARRIER));
+        let has_masks = old.iter().any(|instruction| barred(instruction) != 0);
         for (_, source) in matching.output(block).filter(|(_, source)| !source.moved) {
             let index = source.place.index;
             let instruction = &old[index];
@@ -47,11 +47,10 @@ fn touches_changing_memory(instruction: &Instruction) -> bool {
     instruction.is(OpcodeFlags::MAY_LOAD | OpcodeFlags::MAY_STORE) && !instruction.is_invariant_load()
 }
 
+/// The classes that may not cross it. A bundle holds back all that any of its members does.
 fn barred(instruction: &Instruction) -> u32 {
-    match instruction.opcode {
-        Some(Opcode::SCHED_BARRIER) => barred_classes(instruction.immediate(0).unwrap_or(0) as u32),
-        _ => 0,
-    }
+    let barriers = instruction.members().filter(|member| member.opcode == Some(Opcode::SCHED_BARRIER));
+    barriers.fold(0, |all, barrier| all | barred_classes(barrier.immediate(0).unwrap_or(0) as u32))
 }
 
 /// For each kind, the lowest place in the input of what has been met so far.

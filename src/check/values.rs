@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 
 use super::halves::Halves;
 use super::matching::{Matching, Source};
 use super::{Fault, Violation};
-use crate::ir::{BlockId, Instruction, Operand, OperandFlags, Register, RegisterOperand};
+use crate::ir::{BlockId, Instruction, Operand, OperandFlags, VirtualId};
 use crate::isa::PhysicalRegister;
 
 /// What one half holds: who wrote it, and whether a flag has said that nobody reads it any more.
@@ -89,6 +90,8 @@ struct Checker<'a> {
     seen: Vec<Value>,
     /// Where each of its instructions starts in `seen`.
     first_seen: Vec<usize>,
+    /// [`first_mentions`] of the input's block. Few blocks need it.
+    starts_undefined: OnceCell<FxHashMap<VirtualId, bool>>,
     /// The registers that moved instructions write. Which value their readers get is for [`super::moves`].
     relocated: FixedBitSet,
     /// In the input and in the output. Few checks need it.
@@ -104,9 +107,18 @@ pub fn check(matching: &Matching, violations: &mut Vec<Violation>) {
     let [old, new] =
         [(); 2].map(|()| State { values: vec![Value::INCOMING; halves.count()], touched: Vec::new() });
     let relocated = relocated_halves(matching, halves);
-    let (seen, first_seen, live_out) = Default::default();
-    let mut checker =
-        Checker { matching, halves, old, new, seen, first_seen, relocated, live_out, violations };
+    let mut checker = Checker {
+        matching,
+        halves,
+        old,
+        new,
+        seen: Vec::new(),
+        first_seen: Vec::new(),
+        starts_undefined: OnceCell::new(),
+        relocated,
+        live_out: OnceCell::new(),
+        violations,
+    };
     // A move makes values live in blocks that did not change.
     let all = || matching.after.blocks.indices().collect();
     for block in if matching.has_moves { all() } else { matching.changed.clone() } {
@@ -121,7 +133,7 @@ fn relocated_halves(matching: &Matching, halves: &Halves) -> FixedBitSet {
     let output = matching.changed.iter().flat_map(|&block| matching.output(block));
     for (new, source) in output.filter(|(_, source)| source.moved) {
         for operand in new.all_registers().chain(matching.old(source.place).all_registers()) {
-            if operand.is_def() && matches!(operand.register, Register::Virtual { .. }) {
+            if operand.is_def() && operand.register.virtual_id().is_some() {
                 relocated.insert_range(halves.whole(operand.register));
             }
         }
@@ -129,10 +141,34 @@ fn relocated_halves(matching: &Matching, halves: &Halves) -> FixedBitSet {
     relocated
 }
 
+/// Whether nothing of the register's old value outlasts the instruction. One `undef`, or one write of the whole,
+/// speaks for all of its writes.
+fn starts_afresh(instruction: &Instruction, id: VirtualId) -> bool {
+    let mut writes = instruction.all_registers().filter(|operand| operand.is_def());
+    writes.any(|write| write.register.virtual_id() == Some(id) && !write.keeps_other_lanes())
+}
+
+/// For each virtual register that the code reads or writes, whether the first instruction to do so has an `undef`
+/// write of it.
+fn first_mentions(code: &[Instruction]) -> FxHashMap<VirtualId, bool> {
+    let mut first = FxHashMap::default();
+    for instruction in code.iter().filter(|instruction| !instruction.is_debug()) {
+        let mentions = || instruction.all_registers().filter(|operand| operand.is_def() || operand.reads());
+        let undefined = mentions().filter(|operand| operand.flags.contains(OperandFlags::UNDEF));
+        for operand in undefined.chain(mentions()) {
+            if let Some(id) = operand.register.virtual_id() {
+                first.entry(id).or_insert(operand.flags.contains(OperandFlags::UNDEF));
+            }
+        }
+    }
+    first
+}
+
 impl Checker<'_> {
     fn run_input(&mut self, block: BlockId) {
         self.seen.clear();
         self.first_seen.clear();
+        self.starts_undefined.take();
         for (index, instruction) in self.matching.before.blocks[block].instructions.iter().enumerate() {
             self.first_seen.push(self.seen.len());
             let reads = instruction.all_registers().filter(|operand| operand.reads());
@@ -154,7 +190,7 @@ impl Checker<'_> {
                 let reader = (fault == Fault::Value).then_some(instruction);
                 self.report(fault, block, reader, value);
             }
-            if instruction.all_registers().any(|operand| self.lacks_undef(block, operand)) {
+            if self.lacks_undef(block, instruction) {
                 self.violations.push(Violation::new(Fault::MissingUndef, block, [instruction]));
             }
             let result = if source.moved { Value::MOVED } else { Value::written_by(source.place.index) };
@@ -209,23 +245,17 @@ impl Checker<'_> {
         })
     }
 
-    /// Whether this keeps the other lanes of a register that the input's block does not receive.
-    fn lacks_undef(&self, block: BlockId, write: RegisterOperand) -> bool {
-        let kind = write.flags & (OperandFlags::DEF | OperandFlags::SUBREGISTER | OperandFlags::UNDEF);
-        let id = match write.register {
-            Register::Virtual { id, .. } if kind == OperandFlags::DEF | OperandFlags::SUBREGISTER => id,
-            _ => return false,
-        };
-        let whole = self.halves.whole(write.register);
-        let is_untouched = self.new.values[whole.clone()].iter().all(|&value| value == Value::INCOMING);
-        is_untouched && !self.old.values[whole].contains(&Value::INCOMING) && {
-            let code = self.matching.before.blocks[block].instructions.iter().filter(|each| !each.is_debug());
-            let mut mentions = code.flat_map(Instruction::all_registers).filter(|operand| {
-                let matters = operand.is_def() || operand.reads();
-                matters && matches!(operand.register, Register::Virtual { id: named, .. } if named == id)
-            });
-            mentions.next().is_some_and(|first| first.flags.contains(OperandFlags::DEF | OperandFlags::UNDEF))
-        }
+    /// Whether it keeps the other lanes of a register that the input's block does not receive.
+    fn lacks_undef(&self, block: BlockId, instruction: &Instruction) -> bool {
+        let first_mentions = || first_mentions(&self.matching.before.blocks[block].instructions);
+        instruction.all_registers().filter(|operand| operand.keeps_other_lanes()).any(|write| {
+            let Some(id) = write.register.virtual_id() else { return false };
+            let whole = self.halves.whole(write.register);
+            self.new.values[whole.clone()].iter().all(|&value| value == Value::INCOMING)
+                && !self.old.values[whole].contains(&Value::INCOMING)
+                && !starts_afresh(instruction, id)
+                && self.starts_undefined.get_or_init(first_mentions).get(&id) == Some(&true)
+        })
     }
 
     /// Also leaves both states ready for the next block.

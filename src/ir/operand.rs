@@ -103,6 +103,12 @@ impl RegisterOperand {
     pub fn reads(self) -> bool {
         !self.flags.intersects(OperandFlags::DEF | OperandFlags::UNDEF | OperandFlags::INTERNAL)
     }
+
+    /// Whether it writes part of a virtual register, and has no `undef` to say that the rest holds nothing.
+    pub fn keeps_other_lanes(self) -> bool {
+        self.flags.contains(OperandFlags::DEF | OperandFlags::SUBREGISTER)
+            && !self.flags.contains(OperandFlags::UNDEF)
+    }
 }
 
 /// One operand.

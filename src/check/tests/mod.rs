@@ -182,6 +182,28 @@ fn undef_moves_to_the_first_write() {
 }
 
 #[test]
+fn one_undef_speaks_for_all_writes_of_an_instruction() {
+    for [first, second] in [["undef", ""], ["", "undef"]] {
+        let both = format!("INLINEASM &\"\", 0, 10, def {first} %0.sub0:sreg_64, 10, def {second} %0.sub1");
+        let lines = [&both, SCALAR, "%1:sreg_64 = COPY %0"];
+        assert_eq!(edited(&lines, &[1, 0, 2], |_| {}), [], "{both}");
+        let without = |code: &mut [Instruction]| {
+            registers(&mut code[1]).for_each(|write| write.flags.remove(OperandFlags::UNDEF));
+        };
+        assert_eq!(edited(&lines, &[1, 0, 2], without), [MissingUndef], "{both}");
+    }
+}
+
+#[test]
+fn a_bundled_sched_barrier_holds_and_hides_nothing() {
+    assert_eq!(
+        swapped(MOV, &format!("BUNDLE {{\n    SCHED_BARRIER 4\n    {SCALAR}\n    }}")),
+        [SchedBarrier]
+    );
+    assert_eq!(swapped(LOAD, "SCHED_BARRIER 128 {\n    ATOMIC_FENCE 5, 2\n    }"), [OrderedMemory]);
+}
+
+#[test]
 fn killed_and_dead_are_true() {
     let lines = [MOV, USE, "%2:vgpr_32 = COPY killed %0"];
     assert_eq!(edited(&lines, &[0, 2, 1], |_| {}), [EndedEarly]);
