@@ -11,8 +11,7 @@ pub fn tell(compiler: &Compiler, kind: MessageKind, origin: Option<Origin>, mess
 /// One remark for each region that asks for a pipeline, one for the function, and every warning.
 pub fn tell_report(compiler: &Compiler, report: &Report, function: &Function) {
     for region in report.regions.iter().filter(|region| region.asked > 0) {
-        let is_full = u64::from(region.after.filled) == region.asked;
-        let kind = if is_full { MessageKind::Filled } else { MessageKind::Unfilled };
+        let kind = if region.empty_slots() == 0 { MessageKind::Filled } else { MessageKind::Unfilled };
         tell(compiler, kind, first_hint(function, region).or(region.origin), &pipeline_remark(region));
     }
     tell(compiler, MessageKind::Analysis, None, report.to_string().trim_end());
@@ -35,7 +34,7 @@ fn first_hint(function: &Function, region: &RegionReport) -> Option<Origin> {
 
 fn pipeline_remark(region: &RegionReport) -> String {
     let (filled, asked) = (region.after.filled, region.asked);
-    if u64::from(filled) == asked {
+    if region.empty_slots() == 0 {
         return format!("filled all {asked} pipeline slots");
     }
     let limit = match region.filled_ignoring_registers {

@@ -210,6 +210,28 @@ fn conflicting_stores_cost_one_question_each() {
 }
 
 #[test]
+fn questions_grow_with_the_code_and_what_is_not_asked_keeps_its_order() {
+    let (mut function, mut questions) = (accesses(&[true; 4096]), 0);
+    function.memory_orders = Some(aliases::memory_orders(&function, |_, _| {
+        questions += 1;
+        false
+    }));
+    assert_eq!(questions, 4 * (1024 * 1023 / 2));
+    let code = &function.blocks.raw[0].instructions;
+    assert!(!function.may_conflict(&code[0], &code[1023]) && function.may_conflict(&code[1023], &code[1024]));
+}
+
+#[test]
+fn a_load_from_another_block_conflicts_with_the_stores_that_it_joins() {
+    let mut function = accesses(&[false, true]);
+    let instructions = function.blocks.raw[0].instructions.split_off(1);
+    function.blocks.push(Block { instructions, ..Block::default() });
+    function.memory_orders = Some(aliases::memory_orders(&function, |_, _| unreachable!()));
+    let [load, store] = [0, 1].map(|block| &function.blocks.raw[block].instructions[0]);
+    assert!(function.may_conflict(load, store));
+}
+
+#[test]
 fn skipped_questions_leave_the_closure_whole() {
     const SIZE: usize = 24;
     let closure = |ordered: &dyn Fn(usize, usize) -> bool| {
@@ -228,7 +250,7 @@ fn skipped_questions_leave_the_closure_whole() {
         let may_alias = |earlier: usize, later: usize| answers[later] >> earlier & 1 == 1;
         let orders = aliases::memory_orders(&accesses(&stores), |a, b| may_alias(a as usize, b as usize));
         assert_eq!(
-            closure(&|a, b| orders.binary_search(&(Origin::new(a), Origin::new(b))).is_ok()),
+            closure(&|a, b| orders.pairs.binary_search(&(Origin::new(a), Origin::new(b))).is_ok()),
             closure(&|a, b| (stores[a] || stores[b]) && may_alias(a, b)),
         );
     }

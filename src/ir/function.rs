@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
-use super::{AliasFacts, Instruction, Origin, VirtualId};
+use super::{AliasFacts, Instruction, MemoryOrders, VirtualId};
 use crate::isa::{Bank, Lanes};
 
 index_vec::define_index_type! {
@@ -70,9 +70,8 @@ pub struct Function {
     pub attributes: Attributes,
     /// What its memory operands refer to.
     pub aliases: Arc<AliasFacts>,
-    /// Pairs of plain memory accesses in one region that the compiler's own alias analysis keeps in order,
-    /// sorted. Where given, they stand in for ours inside a region.
-    pub memory_orders: Option<Vec<(Origin, Origin)>>,
+    /// The answers of the compiler's own alias analysis. Where they reach, they stand in for ours.
+    pub memory_orders: Option<MemoryOrders>,
 }
 
 impl Function {

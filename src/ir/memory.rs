@@ -2,7 +2,7 @@
 
 use super::address::MachineAddress;
 use super::alias::{PointerId, TagsId};
-use super::{Function, Instruction};
+use super::{Function, Instruction, Origin};
 use crate::isa::{Opcode, OpcodeFlags};
 
 bitflags::bitflags! {
@@ -132,7 +132,7 @@ impl MemoryAccess {
 
 impl Instruction {
     /// The memory operands of the whole bundle.
-    pub(super) fn accesses(&self) -> impl Iterator<Item = &MemoryAccess> {
+    pub fn accesses(&self) -> impl Iterator<Item = &MemoryAccess> {
         self.members().flat_map(|member| &member.memory)
     }
 
@@ -146,7 +146,7 @@ impl Instruction {
     /// barrier, a volatile or atomic access, or an access with no memory operand. No such instruction
     /// passes another, nor any access but an invariant load.
     pub fn is_ordered(&self) -> bool {
-        if self.is_hint() || self.opcode == Some(Opcode::SCHED_BARRIER) {
+        if self.is_hint() || self.opcode == Some(Opcode::SCHED_BARRIER) && self.bundled.is_empty() {
             return false;
         }
         self.is(OpcodeFlags::CALL)
@@ -181,10 +181,32 @@ impl Function {
             return false;
         }
         let (first, second) = (earlier.instruction, later.instruction);
-        if let (Some(orders), Some(a), Some(b)) = (&self.memory_orders, first.origin, second.origin) {
-            return orders.binary_search(&(a, b)).is_ok() || orders.binary_search(&(b, a)).is_ok();
+        if let (Some(orders), Some(a), Some(b)) = (&self.memory_orders, first.origin, second.origin)
+            && let Some(answer) = orders.between(a.min(b), a.max(b))
+        {
+            return answer;
         }
         !earlier.address.is_apart_from(&later.address) && self.aliases.may_alias(first, second)
+    }
+}
+
+/// What the compiler's own alias analysis says of plain accesses. It speaks only of two in one span of the input,
+/// so not of an instruction that has moved to another block.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryOrders {
+    /// The first access of each span, sorted.
+    pub spans: Vec<Origin>,
+    /// The pairs that must keep their order, sorted. Those that follow from others may be left out.
+    pub pairs: Vec<(Origin, Origin)>,
+}
+
+impl MemoryOrders {
+    /// Whether the pair is listed; `None` if they lie in different spans.
+    fn between(&self, earlier: Origin, later: Origin) -> Option<bool> {
+        let next_span = self.spans.get(self.spans.partition_point(|&first| first <= earlier));
+        next_span
+            .is_none_or(|&first| later < first)
+            .then(|| self.pairs.binary_search(&(earlier, later)).is_ok())
     }
 }
 

@@ -15,6 +15,6 @@ pub(crate) use alias::{Scope, Tags, TypeTag};
 pub use function::{Attributes, Block, BlockId, Function, VirtualRegister};
 pub use instruction::{InlineAsm, Instruction, Origin, SourceLocation};
 pub(crate) use memory::Footprint;
-pub use memory::{AddressSpace, MemoryAccess, MemoryFlags, Place};
+pub use memory::{AddressSpace, MemoryAccess, MemoryFlags, MemoryOrders, Place};
 pub use operand::{Operand, OperandFlags, Register, RegisterOperand, VirtualId};
 pub(crate) use pointer::{Extension, Linear, Pointer, Root, Term, sign_extend};

@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 
 use super::Dependence::{Anti, Data, Ordered, Output, SchedBarrier};
 use super::{Dependence, Edge, Graph, build};
-use crate::ir::Instruction;
+use crate::ir::{Function, Instruction, MemoryOrders};
 use crate::isa::{Opcode, barred_classes};
 use crate::mir::Module;
 
@@ -126,16 +126,18 @@ fn a_sched_barrier_holds_only_the_classes_that_it_bars() {
 }
 
 #[test]
-fn the_compilers_own_memory_orders_stand_in_for_ours() {
-    let text = function_of(&[lds_write(0), lds_write(0), lds_write(4)]);
+fn the_compilers_own_memory_orders_stand_in_for_ours_within_a_span() {
+    let text = function_of(&[lds_write(0), lds_write(0), lds_write(4), lds_write(4)]);
     let mut function = Module::parse(&text).unwrap().functions.remove(0);
-    function.memory_orders = Some(vec![(0.into(), 2.into())]);
+    function.memory_orders =
+        Some(MemoryOrders { spans: vec![0.into(), 3.into()], pairs: vec![(0.into(), 2.into())] });
     let graph = build(&function, &function.blocks.raw[0].instructions.iter().collect::<Vec<_>>());
-    assert_eq!(graph.edges().map(|edge| (edge.from.index(), edge.to.index())).collect::<Vec<_>>(), [(0, 2)]);
+    let pairs: Vec<_> = graph.edges().map(|edge| (edge.from.index(), edge.to.index())).collect();
+    assert_eq!(pairs, [(0, 2), (2, 3)]);
 }
 
 /// Whether the rules, applied to just these two, keep them in order.
-fn must_precede(function: &crate::ir::Function, a: &Instruction, b: &Instruction) -> bool {
+fn must_precede(function: &Function, a: &Instruction, b: &Instruction) -> bool {
     let is_access = |x: &Instruction| x.is_ordered() || x.may_load() || x.may_store();
     let bars = |barrier: &Instruction, other: &Instruction| {
         barrier.opcode == Some(Opcode::SCHED_BARRIER)
