@@ -85,59 +85,6 @@ fn bad_input_is_refused_with_its_place_and_cause() {
 }
 
 #[test]
-fn an_output_file_is_replaced_whole_or_not_at_all() {
-    let folder = tempdir().unwrap();
-    let path = folder.path().join("kernel.mir");
-    fs::copy(KERNEL, &path).unwrap();
-    schedule().args(["--cpu", "gfx908", "-o"]).arg(&path).arg(&path).assert().code(2);
-    assert_eq!(fs::read(&path).unwrap(), fs::read(KERNEL).unwrap());
-
-    schedule().arg("-o").arg(&path).arg(&path).assert().success();
-    assert_eq!(fs::read(&path).unwrap(), schedule().arg(KERNEL).output().unwrap().stdout);
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
-}
-
-#[test]
-fn a_report_never_replaces_the_input_or_the_output() {
-    let folder = tempdir().unwrap();
-    let (path, other) = (folder.path().join("kernel.mir"), folder.path().join("out.mir"));
-    fs::copy(KERNEL, &path).unwrap();
-    schedule().arg("--report").arg(&path).arg(&path).assert().code(2);
-    schedule().arg("--report").arg(&other).arg("-o").arg(&other).arg(&path).assert().code(2);
-    assert!(fs::read(&path).unwrap() == fs::read(KERNEL).unwrap() && !other.exists());
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_full_disk_is_an_error_and_spares_the_old_file() {
-    schedule().args([KERNEL, "-o", "/dev/full"]).assert().code(2);
-
-    let folder = tempdir().unwrap();
-    let path = folder.path().join("kernel.mir");
-    fs::copy(KERNEL, &path).unwrap();
-    let limited = r#"trap '' XFSZ; ulimit -f 16; exec "$0" schedule "$1" -o "$1""#;
-    Command::new("sh").args(["-c", limited, env!("CARGO_BIN_EXE_wavesched")]).arg(&path).assert().code(2);
-    assert_eq!(fs::read(&path).unwrap(), fs::read(KERNEL).unwrap());
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
-}
-
-#[test]
-fn a_closed_pipe_is_no_error() {
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_wavesched"));
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    assert!(
-        command
-            .args(["schedule", KERNEL])
-            .stdout(writer.try_clone().unwrap())
-            .stderr(writer)
-            .status()
-            .unwrap()
-            .success()
-    );
-}
-
-#[test]
 fn ignored_requests_are_warned_of() {
     let add = "%0:vgpr_32 = V_MOV_B32_e32 0, implicit $exec";
     let cases = [

@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         files::write(Some(path), explanation.report().to_json().as_bytes())?;
     }
     // Standard output holds one thing only.
-    let is_taken = [&args.html, &args.report].into_iter().flatten().any(|path| path == Path::new("-"));
+    let is_taken = [&args.html, &args.report].into_iter().flatten().any(|path| files::is_stdout(path));
     if args.output.is_some() || !is_taken {
         files::write(args.output.as_deref(), explanation.text(&style).as_bytes())?;
     }

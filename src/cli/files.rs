@@ -1,4 +1,4 @@
-//! Reading and writing. A file is replaced whole or not at all.
+//! The files that a command names, and its messages about them.
 
 use std::fmt::Display;
 use std::fs::{self, File};
@@ -6,6 +6,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use wavesched::report::Warning;
+
+use super::output::Destination;
 
 /// Far above any real kernel, and low enough that reading it fits in a gigabyte.
 const MAX_INPUT_BYTES: u64 = 128 << 20;
@@ -74,49 +76,32 @@ pub fn tell(message: impl Display) {
     let _ = io::stderr().write_all(message.to_string().as_bytes());
 }
 
-/// Refuses a side output, such as a report, that would overwrite the input or the main output.
+/// Refuses a side output, such as a report, that would overwrite the input or go where `output` goes.
 pub fn keep_apart(side: Option<&Path>, input: &Path, output: Option<&Path>) -> Result<(), Failure> {
-    let Some(side) = side.filter(|side| *side != Path::new("-")) else { return Ok(()) };
-    let is_same =
-        |other: &Path| resolve(side).is_ok_and(|side| resolve(other).is_ok_and(|other| side == other));
-    if (side.is_file() || !side.exists()) && (is_same(input) || output.is_some_and(is_same)) {
-        return Err(Failure::about(side, "this file is also the input or the output; name another"));
+    // A path that leads nowhere clashes with nothing, and its folder may be made before it is written.
+    let Some((side, Ok(own))) = side.map(|side| (side, Destination::of(side))) else { return Ok(()) };
+    let is_output = output.is_some_and(|output| Destination::of(output).is_ok_and(|other| other == own));
+    let input = fs::canonicalize(if input == Path::new("-") { Path::new("/dev/stdin") } else { input });
+    match own {
+        Destination::File(file) if is_output || input.is_ok_and(|input| input == file) => {
+            Err(Failure::about(side, "this file is also the input or the output; name another"))
+        }
+        Destination::Stdout if is_output => {
+            Err(Failure("error: two outputs cannot both go to standard output; name a file for one".into()))
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }
 
-/// The file that `path` names, which need not exist yet.
-fn resolve(path: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(path).or_else(|_| std::path::absolute(path))
+/// Whether `path` is `-`, or another name of standard output.
+pub fn is_stdout(path: &Path) -> bool {
+    matches!(Destination::of(path), Ok(Destination::Stdout))
 }
 
 /// Writes to `path`, or with none or `-` to standard output.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
-    match path.filter(|path| *path != Path::new("-")) {
-        Some(path) => replace(path, bytes).map_err(|error| Failure::about(path, error)),
-        None => match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
-            // The reader, such as `head`, has all that it wants.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            written => written.map_err(|error| Failure::about(Path::new("<stdout>"), error)),
-        },
-    }
-}
-
-/// Writes beside the file and renames, so that a full disk or an interrupt leaves the old one whole.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        // A device or a pipe cannot be renamed over.
-        return fs::write(path, bytes);
-    }
-    let target = resolve(path)?;
-    let folder = target.parent().unwrap_or(Path::new("."));
-    let mut temporary =
-        tempfile::Builder::new().prefix(".wavesched").make_in(folder, |name| File::create_new(name))?;
-    if let Some(metadata) = existing {
-        temporary.as_file().set_permissions(metadata.permissions())?;
-    }
-    temporary.write_all(bytes)?;
-    temporary.as_file().sync_data()?;
-    temporary.persist(target).map(drop).map_err(|error| error.error)
+    let path = path.unwrap_or(Path::new("-"));
+    let name = if path == Path::new("-") { Path::new("<stdout>") } else { path };
+    let written = Destination::of(path).and_then(|destination| destination.write(bytes));
+    written.map_err(|error| Failure::about(name, error))
 }

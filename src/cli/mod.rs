@@ -4,7 +4,9 @@ mod compile;
 mod explain;
 mod files;
 mod hazards;
+mod interrupts;
 mod options;
+mod output;
 mod plugin;
 mod schedule;
 

@@ -12,20 +12,20 @@ pub struct Args {
     file: PathBuf,
     #[command(flatten)]
     scheduling: SchedulingArgs,
-    /// Where the MIR goes [default: standard output]
-    #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
+    /// Where the MIR goes; - is standard output
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    output: PathBuf,
     /// Write the figures of every region as JSON
     #[arg(long, value_name = "OUT.json")]
     report: Option<PathBuf>,
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    files::keep_apart(args.report.as_deref(), &args.file, args.output.as_deref())?;
+    files::keep_apart(args.report.as_deref(), &args.file, Some(&args.output))?;
     let input = Input::read(&args.file)?;
     let scheduled = wavesched::schedule(&input.text, args.scheduling.cpu, &args.scheduling.options());
     let scheduled = scheduled.map_err(|error| input.refused(error))?;
-    files::write(args.output.as_deref(), scheduled.text.as_bytes())?;
+    files::write(Some(&args.output), scheduled.text.as_bytes())?;
     if let Some(path) = &args.report {
         files::write(Some(path), scheduled.report.to_json().as_bytes())?;
     }
