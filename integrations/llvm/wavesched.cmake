@@ -13,7 +13,7 @@ set(WAVESCHED_PLUGIN "${CMAKE_BINARY_DIR}/wavesched-llvm.so"
 if(NOT EXISTS "${WAVESCHED_PLUGIN}")
   execute_process(
     COMMAND "${WAVESCHED_PROGRAM}" plugin build --llvm-config "${WAVESCHED_LLVM_CONFIG}"
-            --source "${CMAKE_CURRENT_LIST_DIR}/../.." --output "${WAVESCHED_PLUGIN}"
+            --output "${WAVESCHED_PLUGIN}"
     COMMAND_ERROR_IS_FATAL ANY)
 endif()
 

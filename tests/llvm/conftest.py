@@ -27,5 +27,5 @@ def shared():
 def plugin(wavesched, tmp_path_factory):
     built = tmp_path_factory.mktemp("plugin") / "it's a plugin.so"
     where = ["--build-dir", ROOT / "target", "-o", built]
-    run(wavesched, "plugin", "build", "--llvm-config", "llvm-config-22", *where, cwd=ROOT)
+    run(wavesched, "plugin", "build", "--llvm-config", "llvm-config-22", *where)
     return built

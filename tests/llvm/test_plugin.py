@@ -184,6 +184,12 @@ def test_an_unfilled_pipeline_is_a_remark_on_its_line(flags, tmp_path):
     assert re.match(rf"scale.hip:{line}:\d+: remark: filled 12 of 15 pipeline slots", remarks), remarks
 
 
+def test_a_plain_mllvm_reaches_the_linker_as_the_manual_says(plugin, tmp_path):
+    command = [*HIP, "--offload-arch=gfx942", "-c", EXAMPLE / "scale.hip", f"-fplugin={plugin}"]
+    done = execute(*command, "-mllvm", "-misched=wavesched", cwd=tmp_path, status=1)
+    assert "lld: for the --misched option: Cannot find option named 'wavesched'!" in done.stderr
+
+
 def test_a_warning_is_a_warning(flags, tmp_path):
     source = (EXAMPLE / "scale.hip").read_text().replace("4, 0);\n  }", "4, 0); __builtin_amdgcn_iglp_opt(0); }")
     (tmp_path / "scale.hip").write_text(source)
@@ -227,10 +233,14 @@ def test_cmake_example(wavesched, plugin, tmp_path):
     [
         ("build --llvm-config llvm-config-19", "needs LLVM 22, not 19"),
         ("build --llvm-config ./absent", "./absent: error: cannot be run"),
-        ("build --source .", "--source names wavesched's source tree"),
         ("flags", "`wavesched plugin build` makes it"),
     ],
 )
 def test_bad_arguments_say_what_to_do(wavesched, tmp_path, arguments, message):
     done = execute(wavesched, "plugin", *arguments.split(), cwd=tmp_path, status=2)
     assert message in done.stderr, done.stderr
+
+
+def test_a_build_without_cargo_says_where_to_get_it(wavesched, tmp_path):
+    command = [wavesched, "plugin", "build", "--llvm-config", shutil.which("llvm-config-22")]
+    assert "rustup.rs" in execute(*command, cwd=tmp_path, env={"PATH": str(tmp_path)}, status=2).stderr
