@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::isa::Cpu;
 use crate::mir::Module;
-use crate::report::Report;
+use crate::report::{Report, Warning};
 use crate::{Error, Options, function, target};
 
 /// A scheduled file.
@@ -45,7 +45,22 @@ pub(crate) fn transform(
     let options = options.for_part(1.0 / cpus.len() as f32);
     let functions = module.functions.par_iter_mut().zip(cpus);
     let reports: Vec<Report> = functions.map(|(function, cpu)| pass(function, cpu, &options)).collect();
-    Ok(Scheduled { text: module.write(), report: Report::of_file(&module, reports) })
+    Ok(Scheduled { text: module.write(), report: file_report(&module, reports) })
+}
+
+/// Joins the reports of a file's functions, and gives them their lines.
+pub(crate) fn file_report(module: &Module, reports: Vec<Report>) -> Report {
+    let mut report = Report::default();
+    for (name, line) in module.unknown_opcodes() {
+        report.warnings.push(Warning { line: Some(line), ..Warning::unknown_opcode(None, name) });
+    }
+    for (index, mut own) in reports.into_iter().enumerate() {
+        let line_of = |origin: Option<_>| origin.map(|origin| module.line_of(index, origin));
+        own.regions.iter_mut().for_each(|region| region.line = line_of(region.origin));
+        own.warnings.iter_mut().for_each(|warning| warning.line = line_of(warning.origin));
+        report.append(own);
+    }
+    report
 }
 
 /// Reads MIR whose regions are within the limits.

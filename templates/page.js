@@ -36,6 +36,7 @@ function show(index) {
   panels = trace.orders.map(layOut);
   view = { start: 0, span: cycles };
   pinned = false;
+  byId("function").textContent = `${trace.function} (${trace.cpu})`;
   showFigures();
   showLegend();
   resize();
@@ -418,7 +419,7 @@ function listen() {
 }
 
 for (const one of data.traces) {
-  byId("traces").append(element("option", `${one.function} · ${one.name} · ${one.steps.length} instructions · ${one.cpu}`));
+  byId("traces").append(element("option", `${one.name} · ${one.steps.length} instructions · ${one.function}`));
 }
 if (data.traces.length) {
   listen();

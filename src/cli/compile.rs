@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use wavesched::driver::{self, Compiled, Emit, Toolchain};
-use wavesched::report::Report;
 
 use super::Outcome;
 use super::files::{self, Failure};
@@ -77,15 +76,8 @@ fn tell(name: &Path, compiled: &Compiled) {
         files::tell(format_args!("{}: warning: {warning}\n", name.display()));
     }
     files::tell(&compiled.report);
-    if let Some((before, after)) = loop_cycles(&compiled.allocated) {
-        files::tell(format_args!(
-            "after register allocation: {before} -> {after} cycles a loop trip (modelled)\n"
-        ));
+    let cycles = compiled.allocated.cycles();
+    if cycles.loops > 0 {
+        files::tell(format_args!("after register allocation: cycles {cycles}\n"));
     }
-}
-
-fn loop_cycles(report: &Report) -> Option<(u64, u64)> {
-    let loops = report.regions.iter().filter(|region| region.in_loop);
-    let cycles = loops.map(|region| (u64::from(region.before.cycles), u64::from(region.after.cycles)));
-    cycles.reduce(|sum, one| (sum.0 + one.0, sum.1 + one.1))
 }

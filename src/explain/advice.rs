@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::pattern::Call;
 use super::recount;
 use super::study::{Key, Study, View};
+use crate::function::limits;
 use crate::ir::{Function, Instruction, Operand, Origin};
 use crate::isa::Opcode;
 use crate::options::{Objective, Options};
@@ -126,7 +127,11 @@ fn settle(
         if proposals.len() == settled.len() {
             break;
         }
-        let trial = Study::new(&with_groups(input, &proposals), study.cpu, options);
+        let rewritten = with_groups(input, &proposals);
+        if limits::check(&rewritten).is_err() {
+            break;
+        }
+        let trial = Study::new(&rewritten, study.cpu, options);
         settled.clear();
         for (&key, calls) in &mut proposals {
             let Some((view, report)) = trial.find(key).and_then(|view| Some((view, view.report()?))) else {

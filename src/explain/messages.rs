@@ -6,13 +6,12 @@ use super::chain::Chain;
 use super::code::Quoter;
 use super::pattern::{mask_name, narrowest};
 use super::study::View;
-use crate::function::hints;
+use crate::function::supply::{Deficit, Leftovers};
 use crate::graph::{Dependence, Edge, NodeId};
 use crate::ir::Instruction;
 use crate::isa::Opcode;
 use crate::pipeline::Group;
 use crate::pressure::Pressure;
-use crate::report::supply::{Deficit, Leftovers};
 
 /// The most characters of an instruction in a chain.
 const INSTRUCTION_WIDTH: usize = 60;
@@ -104,7 +103,12 @@ impl<'a> Writer<'a> {
         let all = self.view.instructions();
         let is_barrier = |one: &&Instruction| one.opcode == Some(Opcode::SCHED_GROUP_BARRIER);
         let mut own = all.iter().filter(is_barrier).filter(|one| one.immediate(2).unwrap_or(0) == sync_id);
-        own.nth(group).or_else(|| all.iter().rfind(|one| one.is_hint())).unwrap_or(&all[0])
+        own.nth(group).unwrap_or_else(|| self.last_hint())
+    }
+
+    fn last_hint(self) -> &'a Instruction {
+        let all = self.view.instructions();
+        all.iter().rfind(|one| one.is_hint()).unwrap_or(&all[0])
     }
 
     fn too_few(self, deficits: &[Deficit]) -> (String, Vec<String>) {
@@ -134,8 +138,7 @@ impl<'a> Writer<'a> {
     /// has, and the boundary on that side.
     fn beyond_boundary(self, mask: u32) -> Option<(u64, &'a Instruction)> {
         let unasked = |other: View| {
-            let asked =
-                hints::barriers(other.instructions()).iter().fold(0, |all, barrier| all | barrier.mask);
+            let asked = other.barriers().iter().fold(0, |all, barrier| all | barrier.mask);
             other.classes().into_iter().filter(|own| own & mask != 0 && own & asked == 0).count() as u64
         };
         let others =
@@ -156,7 +159,7 @@ impl<'a> Writer<'a> {
         );
         let at_top =
             pipelines.iter().flat_map(|pipeline| &pipeline.groups).all(|group| group.candidates.is_clear());
-        let starts_loop = self.view.key().1 == 0 && self.view.report().is_some_and(|report| report.in_loop);
+        let starts_loop = self.view.key().1 == 0 && self.view.in_loop();
         let why = match (at_top, starts_loop) {
             (true, true) => "the barriers stand at the top of the loop, above all that they ask for",
             (true, false) => "the barriers stand at the top of the region, above all that they ask for",
@@ -247,12 +250,7 @@ impl<'a> Writer<'a> {
         let count = counted(leftovers.count().into(), "matrix or memory instruction");
         (!lines.is_empty()).then(|| Message {
             title: format!("no slot takes {count}"),
-            at: self
-                .view
-                .instructions()
-                .iter()
-                .rfind(|one| one.is_hint())
-                .unwrap_or(&self.view.instructions()[0]),
+            at: self.last_hint(),
             label: "the groups end here".into(),
             notes: vec![lines.join("\n")],
         })

@@ -22,6 +22,7 @@ mod messages;
 mod page;
 mod pattern;
 mod recount;
+mod stalls;
 mod study;
 #[cfg(test)]
 mod tests;
@@ -97,7 +98,7 @@ impl<'a> Explanation<'a> {
         let inputs = module.functions.par_iter().zip(cpus);
         let (functions, reports): (Vec<_>, Vec<_>) =
             inputs.map(|(input, cpu)| Explained::new(input, cpu, &options)).unzip();
-        Ok(Self { report: Report::of_file(&module, reports), code: Code::Mir(module), functions })
+        Ok(Self { report: crate::text::file_report(&module, reports), code: Code::Mir(module), functions })
     }
 
     /// The same report as [`schedule`](crate::schedule) gives. It is empty for assembly.
@@ -143,9 +144,7 @@ impl Explained {
                 regions.push(Remarks { index: view.index, is_unmet: view.is_unmet(), findings, advice });
             }
         }
-        let in_loop =
-            |remarks: &Remarks| study.view(remarks.index).report().is_some_and(|report| report.in_loop);
-        regions.sort_by_cached_key(|remarks| (!remarks.is_unmet, !in_loop(remarks)));
+        regions.sort_by_key(|remarks| (!remarks.is_unmet, !study.view(remarks.index).in_loop()));
         (Self { cpu, study: Some(study), regions }, report)
     }
 

@@ -14,6 +14,7 @@ use super::{Explained, Explanation, Style};
 use crate::graph::{Dependence, NodeId};
 use crate::pipeline;
 use crate::pressure::Margin;
+use crate::report::readable_name;
 use crate::timing::{Kind, Slot, Timeline};
 
 #[derive(Template)]
@@ -121,7 +122,7 @@ fn trace(function: &Explained, timed: &Timed, quoter: Quoter) -> Trace {
         waves.map(move |waves| (waves, occupancy.limit(waves, agprs, Margin::None).vector()))
     });
     Trace {
-        function: quoter.code.functions()[quoter.function].name.clone(),
+        function: readable_name(&quoter.code.functions()[quoter.function].name),
         cpu: function.cpu.name(),
         name: timed.name.clone(),
         is_loop: timed.trace.is_loop,

@@ -1,10 +1,12 @@
 //! Proposes groups: the author's with corrected counts, or those that spell out an order.
 
+use std::collections::BTreeMap;
+
 use super::pattern::{self, Call, Piece};
+use crate::function::supply::{self, COUNTED, Tally};
 use crate::graph::NodeId;
 use crate::isa::class::{ALU, SALU, TRANS, VALU};
 use crate::pipeline::{self, Pipeline};
-use crate::report::supply::{self, COUNTED, Tally};
 
 /// The mask bits that take instructions which nobody counts.
 const ARITHMETIC: u32 = ALU | SALU | TRANS | VALU;
@@ -41,11 +43,11 @@ pub fn rescaled(calls: &[Call], classes: &[u32]) -> Vec<Call> {
 
 /// An instruction may serve several pipelines, so together they may ask for more than there is.
 fn spans_pipelines(calls: &[Call], mask: u32, count: u64) -> bool {
-    let own = || calls.iter().filter(|call| call.mask == mask);
-    let in_pipeline =
-        |id| own().filter(|call| call.sync_id == id).map(|call| u64::from(call.size)).sum::<u64>();
-    let total: u64 = own().map(|call| u64::from(call.size)).sum();
-    total > count && own().all(|call| in_pipeline(call.sync_id) <= count)
+    let mut by_pipeline = BTreeMap::<i64, u64>::new();
+    for call in calls.iter().filter(|call| call.mask == mask) {
+        *by_pipeline.entry(call.sync_id).or_default() += u64::from(call.size);
+    }
+    by_pipeline.values().sum::<u64>() > count && by_pipeline.values().all(|&slots| slots <= count)
 }
 
 fn slots(calls: &[Call]) -> Tally {

@@ -17,7 +17,7 @@ use crate::report::{RegionReport, Report};
 pub type Key = (BlockId, usize);
 
 pub struct Study {
-    /// The input, with the moves between blocks that were made before ordering.
+    /// The input, with the moves that were made before ordering.
     pub function: Function,
     pub cpu: Cpu,
     pub regions: Vec<Region>,
@@ -26,6 +26,10 @@ pub struct Study {
     /// By region.
     pub orders: Vec<Vec<NodeId>>,
     pub report: Report,
+    /// By region, and so sorted.
+    keys: Vec<Key>,
+    /// By region: its place in the report's list, if it has one.
+    listed: Vec<Option<usize>>,
 }
 
 /// One region of a study.
@@ -39,18 +43,20 @@ pub struct View<'a> {
 
 impl Study {
     pub fn new(input: &Function, cpu: Cpu, options: &Options) -> Self {
-        let mut scheduled = input.clone();
+        let (mut scheduled, mut function) = (input.clone(), input.clone());
+        function::let_assembly_win(&mut function);
         let (report, outline) = rayon::join(
             || function::schedule(&mut scheduled, cpu, options),
-            || Outline::new(input, cpu, options),
+            || Outline::new(&function, cpu, options),
         );
         let relocated = report.functions.iter().any(|function| function.relocated > 0);
         let moved = relocated.then(|| function::propose(&outline)).flatten().map(|(moved, _)| moved);
         let Outline { regions, goal, occupancy, .. } =
             moved.as_ref().map_or(outline, |moved| Outline::new(moved, cpu, options));
-        let function = moved.unwrap_or_else(|| input.clone());
+        let function = moved.unwrap_or(function);
         let orders = regions.iter().map(|region| order_in(&scheduled, &function, region)).collect();
-        Self { function, cpu, regions, goal, occupancy, orders, report }
+        let (keys, listed) = (keys(&function, &regions), listed(&function, &regions, &report));
+        Self { function, cpu, regions, goal, occupancy, orders, report, keys, listed }
     }
 
     pub fn view(&self, index: usize) -> View<'_> {
@@ -67,8 +73,33 @@ impl Study {
     }
 
     pub fn find(&self, key: Key) -> Option<View<'_>> {
-        self.views_in(key.0).find(|view| view.key() == key)
+        self.keys.binary_search(&key).ok().map(|index| self.view(index))
     }
+}
+
+fn keys(function: &Function, regions: &[Region]) -> Vec<Key> {
+    let mut keys = Vec::with_capacity(regions.len());
+    for in_block in regions.chunk_by(|one, next| one.block == next.block) {
+        let (mut boundaries, mut above) = (0, 0);
+        for Region { block, span, .. } in in_block {
+            let between = &function.blocks[*block].instructions[above..span.start];
+            boundaries += between.iter().filter(|one| one.is_boundary()).count();
+            above = span.end;
+            keys.push((*block, boundaries));
+        }
+    }
+    keys
+}
+
+/// The report lists some of the regions, in the same order.
+fn listed(function: &Function, regions: &[Region], report: &Report) -> Vec<Option<usize>> {
+    let mut reports = report.regions.iter().enumerate().peekable();
+    let take = |region: &Region| {
+        let block = &function.blocks[region.block];
+        let start = (block.number, block.instructions[region.span.start].origin);
+        reports.next_if(|(_, report)| (report.block, report.origin) == start).map(|(index, _)| index)
+    };
+    regions.iter().map(take).collect()
 }
 
 /// Reads a region's new order off the origins. Rematerialised copies share one, but not their results.
@@ -98,10 +129,7 @@ impl<'a> View<'a> {
     }
 
     pub fn key(self) -> Key {
-        (
-            self.region.block,
-            self.block()[..self.region.span.start].iter().filter(|one| one.is_boundary()).count(),
-        )
+        self.study.keys[self.index]
     }
 
     /// By node: the mask bits that it answers to.
@@ -115,8 +143,12 @@ impl<'a> View<'a> {
 
     /// `None` for a region too small to report, and for a function that was left as it came.
     pub fn report(self) -> Option<&'a RegionReport> {
-        let place = (self.study.function.blocks[self.region.block].number, self.instructions()[0].origin);
-        self.study.report.regions.iter().find(|report| (report.block, report.origin) == place)
+        self.study.listed[self.index].map(|index| &self.study.report.regions[index])
+    }
+
+    /// Whether it lies in an innermost loop.
+    pub fn in_loop(self) -> bool {
+        self.report().is_some_and(|report| report.in_loop)
     }
 
     /// Whether a slot stays empty or an instruction is left over.

@@ -10,9 +10,12 @@ use super::causes::filled_by_group;
 use super::code::Quoter;
 use super::messages::{Message, Writer, counted, shortened};
 use super::pattern::{self, Call};
-use super::timeline::{Reason, Timed};
-use super::{Explained, Explanation, Style};
+use super::stalls::Stalls;
+use super::study::Study;
+use super::timeline::Timed;
+use super::{Explained, Explanation, Remarks, Style};
 use crate::pipeline;
+use crate::report::readable_name;
 
 const WIDTH: usize = 110;
 /// No further region or function is begun after this many lines.
@@ -21,15 +24,8 @@ const PATTERN_LINES: usize = 2;
 /// Advice whose source code would run past this line is only announced.
 const LAST_CODE_LINE: usize = 84;
 const STALLS_LISTED: usize = 3;
-
-/// Stalls with one reason, between the same two opcodes.
-#[derive(Default)]
-struct LikeStalls {
-    cycles: i32,
-    count: u32,
-    /// Its cycles, its step, and the step that it waits on.
-    longest: (i32, usize, Option<usize>),
-}
+/// Where nothing else is said, or nothing is to be left out.
+const MOST_STALLS_LISTED: usize = 9;
 
 struct Text<'a> {
     explanation: &'a Explanation<'a>,
@@ -84,7 +80,7 @@ impl Text<'_> {
         let code = &self.explanation.code.functions()[quoter.function];
         match &function.study {
             Some(study) => self.line(study.report.to_string().trim_end()),
-            None => self.line(&format!("{} ({})", code.name, function.cpu.name())),
+            None => self.line(&format!("{} ({})", readable_name(&code.name), function.cpu.name())),
         }
         let timed = function.timed(code);
         let hot = timed
@@ -93,10 +89,16 @@ impl Text<'_> {
             .filter(|(rank, timed)| *rank == 0 || self.style.complete && timed.trace.is_loop);
         hot.for_each(|(_, timed)| self.stalls(timed, quoter));
         self.line("");
-        let Some(study) = &function.study else { return };
+        if let Some(study) = &function.study {
+            self.regions(study, &function.regions, quoter);
+        }
+    }
+
+    /// A region that has the patterns and the messages of an earlier one is only named.
+    fn regions(&mut self, study: &Study, regions: &[Remarks], quoter: Quoter) {
         let mut seen: BTreeMap<Vec<String>, String> = BTreeMap::new();
         let mut repeats: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for region in &function.regions {
+        for region in regions {
             let writer = Writer { view: study.view(region.index), quoter, complete: self.style.complete };
             let findings = region.findings.iter().map(|finding| writer.finding(finding));
             let messages: Vec<_> = findings.chain(writer.leftovers()).collect();
@@ -211,59 +213,21 @@ impl Text<'_> {
 
     /// Where a trace's cycles go.
     fn stalls(&mut self, timed: &Timed, quoter: Quoter) {
-        let timeline = timed.outcome();
-        let mut alike: BTreeMap<_, LikeStalls> = BTreeMap::new();
-        let mut by_reason: BTreeMap<Reason, i32> = BTreeMap::new();
-        for issue in &timeline.issues {
-            let Some((cycles, stall)) = issue.stall else { continue };
-            let (reason, from) = timed.reason(issue, stall);
-            *by_reason.entry(reason).or_default() += cycles;
-            let opcode = |step: usize| quoter.opcode(timed.instructions[step]);
-            let own = alike.entry((reason, opcode(issue.step), from.map(opcode))).or_default();
-            own.cycles += cycles;
-            own.count += 1;
-            own.longest = own.longest.max((cycles, issue.step, from));
+        let stalls = Stalls::new(timed, quoter);
+        let (lead, totals) = ("  stalls     ", stalls.by_reason());
+        self.line(&format!("{lead}{}", stalls.headline()));
+        if !totals.is_empty() {
+            self.wrapped(&" ".repeat(lead.len()), &totals.join(", ")).iter().for_each(|line| self.line(line));
         }
-        let busy = match timed.matrix_busy() {
-            0 => String::new(),
-            busy => format!(
-                "; matrix unit busy {}%",
-                (100 * i64::from(busy) / i64::from(timeline.slots)).min(100)
-            ),
-        };
-        let (stalled, start) = (by_reason.values().sum::<i32>(), quoter.line(timed.instructions[0]));
-        let (name, cycles) = (&timed.name, timeline.slots);
-        self.line(&format!(
-            "  stalls     {stalled} of {cycles} modelled cycles in {name} (line {start}){busy}"
-        ));
-        let mut totals: Vec<_> = by_reason.into_iter().collect();
-        totals.sort_by_key(|total| -total.1);
-        let totals: Vec<_> =
-            totals.iter().map(|(reason, cycles)| format!("{cycles} {}", reason.name())).collect();
-        if stalled > 0 {
-            self.wrapped(&" ".repeat(13), &totals.join(", ")).iter().for_each(|line| self.line(line));
-        }
-        // A wait for the matrix unit is no loss: the unit is at work.
-        let mut worst: Vec<_> = alike.into_iter().filter(|(key, _)| key.0 != Reason::MatrixBusy).collect();
-        worst.sort_by_key(|(_, own)| -own.cycles);
         let listed =
-            if timed.after.is_none() || self.style.complete { 3 * STALLS_LISTED } else { STALLS_LISTED };
-        for ((reason, opcode, other), LikeStalls { cycles, count, longest: (_, step, from) }) in
-            worst.into_iter().take(listed)
-        {
-            let place = |step: usize| quoter.place(timed.instructions[step]);
-            let times = if count > 1 { format!(" x{count}") } else { String::new() };
-            let on = other
-                .zip(from)
-                .map_or(String::new(), |(other, from)| format!(", on {other} ({})", place(from)));
-            self.line(&format!("  {cycles:>9}  {opcode}{times} ({}): {}{on}", place(step), reason.name()));
-        }
+            if timed.after.is_none() || self.style.complete { MOST_STALLS_LISTED } else { STALLS_LISTED };
+        stalls.worst().take(listed).for_each(|(cycles, stall)| self.line(&format!("  {cycles:>9}  {stall}")));
     }
 }
 
 fn region_name(Writer { view, quoter, .. }: Writer) -> String {
     let (block, line) =
         (view.study.function.blocks[view.region.block].number, quoter.line(&view.instructions()[0]));
-    let in_loop = if view.report().is_some_and(|report| report.in_loop) { "loop " } else { "" };
+    let in_loop = if view.in_loop() { "loop " } else { "" };
     format!("{in_loop}bb.{block} from line {line}")
 }

@@ -19,7 +19,7 @@ use crate::function;
 use crate::isa::Cpu;
 use crate::options::{Objective, Options, Strategy};
 use crate::pipeline::{Effort, Solver};
-use crate::report::Report;
+use crate::report::{Report, readable_name};
 use changes::Changes;
 use types::{Compiler, MessageKind, RawFunction, RawOptions, RawTarget, Text, strategy};
 
@@ -131,7 +131,8 @@ extern "C" fn wavesched_schedule(session: &Session, function: &RawFunction, comp
                 Refusal::Cpu(_) | Refusal::Strategy(_) => MessageKind::Unfilled,
                 Refusal::Unknown(..) | Refusal::Internal(_) => MessageKind::Warning,
             };
-            let message = format!("`{}` is left to LLVM's scheduler: {refusal}", function.name.text());
+            let message =
+                format!("`{}` is left to LLVM's scheduler: {refusal}", readable_name(&function.name.text()));
             messages::tell(compiler, kind, None, &message);
             false
         }

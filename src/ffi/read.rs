@@ -132,8 +132,7 @@ impl Reader<'_> {
             let name = (self.compiler.name)(self.compiler.context, NameKind::Opcode, number).text();
             let opcode = Opcode::from_name(&name);
             if opcode.is_none() {
-                let message = format!("unknown opcode {name}: nothing is moved past it");
-                self.warnings.push(Warning::about(Some(origin), message));
+                self.warnings.push(Warning::unknown_opcode(Some(origin), &name));
             }
             opcode
         })

@@ -29,7 +29,7 @@ pub fn commit(input: &Function, outline: &Outline, mut attempt: Attempt) -> Opti
     }
     let functions = vec![attempt.report(outline)];
     let regions = attempt.plans.into_iter().map(|plan| plan.report);
-    let regions = regions.filter(|region| region.instructions > 1 || region.asked > 0).collect();
+    let regions = regions.filter(|region| region.is_listed()).collect();
     Some((attempt.scheduled, Report { functions, regions, warnings }))
 }
 

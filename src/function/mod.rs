@@ -15,12 +15,14 @@ mod outline;
 mod plan;
 pub mod regions;
 mod relocate;
+pub mod supply;
 #[cfg(test)]
 mod tests;
 pub mod traces;
 mod waves;
 
 pub use goal::Goal;
+pub use m0::let_assembly_win;
 pub use outline::Outline;
 pub use relocate::propose;
 

@@ -7,14 +7,14 @@ use rayon::prelude::*;
 use super::attempt::Attempt;
 use super::effort::{self, Size};
 use super::outline::Outline;
+use super::supply::Leftovers;
 use super::traces::{Trace, traces};
 use crate::graph::NodeId;
 use crate::options::{Objective, Options, Strategy};
 use crate::order::{self, Problem, Search, Surroundings};
 use crate::pipeline::{self, Method, Settings, Solution, Solver};
 use crate::pressure::Pressure;
-use crate::report::supply::Leftovers;
-use crate::report::{Figures, RegionReport};
+use crate::report::{self, Figures, RegionReport};
 use crate::timing::{Program, Slot, Timeline};
 
 /// A region's new order, and how good it is.
@@ -117,7 +117,10 @@ impl<'a> Planner<'a> {
         let plan = |(fitted, first): (Fitted, usize)| {
             (fitted.index, Plan { report: self.report(&fitted, &timed, first), order: fitted.order })
         };
-        fitted.into_iter().zip(firsts).map(plan).collect()
+        let mut plans: Vec<_> = fitted.into_iter().zip(firsts).map(plan).collect();
+        let totals = [&timed.before, &timed.after].map(|timeline| timeline.slots_in(0..places.len()) as u32);
+        report::note_other_cycles(plans.iter_mut().map(|(_, plan)| &mut plan.report), totals);
+        plans
     }
 
     fn fit(&self, index: usize, limit: Pressure, filling: Filling) -> Fitted<'_> {
@@ -191,6 +194,7 @@ impl<'a> Planner<'a> {
         let figures = |order: &[NodeId], timeline: &Timeline| Figures {
             filled: scorer.fit(order),
             cycles: timeline.slots_in(first..first + order.len()) as u32,
+            other_cycles: None,
             registers: problem.values.peak(order).into(),
         };
         let after = figures(order, &timed.after);

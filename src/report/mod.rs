@@ -1,14 +1,16 @@
 //! What scheduling achieved, as data. Its JSON form is described in docs/report.md.
 
+mod name;
 mod summary;
-pub(crate) mod supply;
 
 use serde::Serialize;
 
-use crate::mir::Module;
+use crate::ir::Origin;
 use crate::options::Strategy;
 use crate::pipeline::Method;
 use crate::pressure::Pressure;
+pub use name::readable_name;
+pub use summary::Cycles;
 
 /// The version of the JSON form.
 const FORMAT: u32 = 1;
@@ -47,22 +49,6 @@ impl Report {
         self.regions.iter().map(|region| u64::from(region.leftovers)).sum()
     }
 
-    /// Joins the reports of a file's functions, and gives them their lines.
-    pub(crate) fn of_file(module: &Module, reports: Vec<Self>) -> Self {
-        let mut report = Self::default();
-        for (name, line) in module.unknown_opcodes() {
-            let message = format!("unknown opcode {name}: nothing is moved past it");
-            report.warnings.push(Warning { line: Some(line), origin: None, message });
-        }
-        for (index, mut own) in reports.into_iter().enumerate() {
-            let line_of = |origin: Option<_>| origin.map(|origin| module.line_of(index, origin));
-            own.regions.iter_mut().for_each(|region| region.line = line_of(region.origin));
-            own.warnings.iter_mut().for_each(|warning| warning.line = line_of(warning.origin));
-            report.append(own);
-        }
-        report
-    }
-
     /// The report for a function that is left as it came.
     pub(crate) fn refusal(why: Warning) -> Self {
         Self { warnings: vec![why], ..Self::default() }
@@ -95,7 +81,7 @@ impl From<Pressure> for Registers {
 /// One function's registers and waves.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct FunctionReport {
-    /// Its name.
+    /// Its symbol. [`readable_name`] is for people.
     pub function: String,
     /// The CPU that it was scheduled for.
     pub cpu: String,
@@ -119,6 +105,10 @@ pub struct Figures {
     pub filled: u32,
     /// Modelled issue slots; in a loop, for one trip in the steady state.
     pub cycles: u32,
+    /// On the first listed region of a loop, or of a block outside loops: the cycles there that no listed region
+    /// has. They are those of its boundaries, and of regions too small to list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_cycles: Option<u32>,
     /// Its peak.
     #[serde(flatten)]
     pub registers: Registers,
@@ -127,7 +117,7 @@ pub struct Figures {
 /// One scheduling region.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct RegionReport {
-    /// The function's name.
+    /// The function's symbol.
     pub function: String,
     /// The N of `bb.N`.
     pub block: u32,
@@ -135,7 +125,7 @@ pub struct RegionReport {
     pub line: Option<u32>,
     /// Its first instruction, by its place in the table of whatever read it.
     #[serde(skip)]
-    pub(crate) origin: Option<crate::ir::Origin>,
+    pub(crate) origin: Option<Origin>,
     /// Its size, without hints and debug values.
     pub instructions: u32,
     /// Whether it lies in an innermost loop.
@@ -169,6 +159,24 @@ impl RegionReport {
     pub fn empty_slots(&self) -> u64 {
         self.asked - u64::from(self.after.filled)
     }
+
+    /// Whether it belongs in [`Report::regions`].
+    pub(crate) fn is_listed(&self) -> bool {
+        self.instructions > 1 || self.asked > 0
+    }
+}
+
+/// Sets [`Figures::other_cycles`] among the regions of one loop or block, given all its cycles in each order.
+pub(crate) fn note_other_cycles<'a>(
+    regions: impl Iterator<Item = &'a mut RegionReport>,
+    [before, after]: [u32; 2],
+) {
+    let mut listed = regions.filter(|region| region.is_listed());
+    let Some(first) = listed.next() else { return };
+    let less =
+        |(before, after), region: &RegionReport| (before - region.before.cycles, after - region.after.cycles);
+    let (before, after) = listed.fold(less((before, after), first), |left, region| less(left, region));
+    (first.before.other_cycles, first.after.other_cycles) = (Some(before), Some(after));
 }
 
 /// Something that the user should know.
@@ -178,13 +186,17 @@ pub struct Warning {
     pub line: Option<u32>,
     /// The instruction concerned.
     #[serde(skip)]
-    pub(crate) origin: Option<crate::ir::Origin>,
+    pub(crate) origin: Option<Origin>,
     /// What happened, and why.
     pub message: String,
 }
 
 impl Warning {
-    pub(crate) fn about(origin: Option<crate::ir::Origin>, message: impl ToString) -> Self {
+    pub(crate) fn about(origin: Option<Origin>, message: impl ToString) -> Self {
         Self { line: None, origin, message: message.to_string() }
+    }
+
+    pub(crate) fn unknown_opcode(origin: Option<Origin>, name: &str) -> Self {
+        Self::about(origin, format!("unknown opcode {name}: nothing is moved past it"))
     }
 }

@@ -31,6 +31,7 @@ canvas.dispatchEvent(new PointerEvent("pointermove", at));
 const pixels = new Uint32Array(backdrop.getContext("2d").getImageData(0, 0, width, height).data.buffer);
 const seen = {
   selected: byId("traces").selectedOptions[0].textContent,
+  function: byId("function").textContent,
   orders: panels.map(panel => panel.order.name),
   steps: trace.steps.length,
   figures: byId("figures").textContent,
@@ -174,7 +175,8 @@ def test_the_page_opens_on_the_loop_and_keeps_names_as_text(wavesched: Path, sha
     mir = re.sub(r"(?m)^name: +gemm$", f"name: '{name}'", kernel(shared, "gemm_64x64").read_text())
     run(wavesched, "explain", "--cpu", "gfx942", "-", "--html", tmp_path / "page.html", input=mir)
     seen = in_browser(tmp_path / "page.html")
-    assert seen["selected"].startswith(f"{name} · loop bb.1")
+    assert seen["selected"].startswith("loop bb.1 · ") and seen["selected"].endswith(name)
+    assert seen["function"] == f"{name} (gfx942)"
     assert (seen["injected"], seen["requests"], seen["zoom"]) == (0, 0, 2)
     assert seen["orders"] == ["Input order", "New order"]
     assert "Slots filled, of 32" in seen["figures"]

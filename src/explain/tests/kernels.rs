@@ -119,6 +119,39 @@ fn the_order_is_the_one_that_schedule_writes() {
 }
 
 #[test]
+fn a_loop_of_several_regions_has_one_figure() {
+    let waits_for_read = "%N:vgpr_32 = V_MOV_B32_e32 %2, implicit $exec";
+    let mir = kernel("f", &[MFMA, READ, "SCHED_BARRIER 0", waits_for_read, "S_SETPRIO 1", MFMA, READ]);
+    let explanation = explained(&mir, &Options::default());
+    let (cycles, text) = (explanation.report().cycles(), explanation.text(&Style::default()));
+    let timed = &explanation.functions[0].timed(&explanation.code.functions()[0])[0];
+    assert_eq!([cycles.before, cycles.after], [&timed.before, timed.outcome()].map(|trip| trip.slots as u64));
+    assert!(text.contains(&format!("-> {} a loop trip", cycles.after)), "{text}");
+    assert!(text.contains(&format!("of {} modelled cycles in loop bb.1", cycles.after)), "{text}");
+}
+
+#[test]
+fn a_constant_that_is_moved_above_assembly_is_explained_there() {
+    let lines = [r#"INLINEASM &"s_mov_b32 m0, 4", 1"#, "$m0 = S_MOV_B32 0", READ, MFMA];
+    let mir = kernel("f", &lines);
+    let explanation = explained(&mir, &Options::default());
+    let view = explanation.functions[0].study.as_ref().unwrap().view(1);
+    let place = |node| view.order.iter().position(|&own| own == node);
+    assert!(view.region.problem.graph.edges().all(|edge| place(edge.from) < place(edge.to)));
+    assert!(view.report().is_some());
+}
+
+#[test]
+fn people_read_the_name_and_programs_the_symbol() {
+    let mir = kernel("_Z4gemmILi64EEvPf", &[READ, MFMA]);
+    let (explanation, style) = (explained(&mir, &Options::default()), Style::default());
+    assert!(explanation.text(&style).starts_with("gemm<64>(float*) (gfx942)\n"));
+    assert!(!explanation.html(&style).contains("_Z4gemm"));
+    assert!(explanation.report().to_json().contains(r#""function": "_Z4gemmILi64EEvPf""#));
+    assert!(explained("_Z1fv:\n s_endpgm\n", &Options::default()).text(&style).starts_with("f() (gfx942)"));
+}
+
+#[test]
 fn assembly_is_timed_as_it_stands() {
     let assembly = "f:\n ds_read_b32 v1, v0\n s_waitcnt lgkmcnt(0)\n v_add_u32 v2, v1, v1\n s_endpgm\n";
     let text = explained(assembly, &Options::default()).text(&Style::default());

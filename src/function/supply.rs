@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use petgraph::algo::dinics;
 use petgraph::graph::DiGraph;
 
-use crate::function::{hints, regions};
+use super::{hints, regions};
 use crate::ir::Instruction;
 use crate::isa::class;
 use crate::pipeline::Barrier;
@@ -120,15 +120,11 @@ impl Leftovers {
                 *if node < reach { &mut above } else { &mut below }.entry(own).or_default() += 1;
             }
         }
-        Self { below, surplus: deficits(&above, &slots(barriers)) }
+        let slots = tally(barriers.iter().map(|barrier| (barrier.mask, barrier.size.into())));
+        Self { below, surplus: deficits(&above, &slots) }
     }
 
     pub fn count(&self) -> u32 {
         (self.below.values().sum::<u64>() + self.surplus.iter().map(Deficit::missing).sum::<u64>()) as u32
     }
-}
-
-/// The slots of these barriers, by mask.
-pub fn slots(barriers: &[Barrier]) -> Tally {
-    tally(barriers.iter().map(|barrier| (barrier.mask, barrier.size.into())))
 }
