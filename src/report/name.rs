@@ -6,8 +6,8 @@ use std::hash::BuildHasher;
 use cpp_demangle::{DemangleOptions, Symbol};
 use rustc_hash::FxBuildHasher;
 
-/// A longer name is shortened to about this many characters: two lines of a terminal.
-const LONGEST: usize = 200;
+/// A longer name is shortened to about this many characters: two lines of a wide terminal.
+const LONGEST: usize = 240;
 /// Substitutions let a short symbol stand for a name of any length. Past this many bytes it is left as it is.
 const LONGEST_DEMANGLED: usize = 1 << 16;
 
@@ -128,7 +128,7 @@ mod tests {
             .map(|last| format!("S_IS{last}_S{last}_E"))
             .collect();
         let symbol = format!("_Z1f1PIiiE{pairs}");
-        assert!(readable_name(&symbol[..28]).starts_with("f(P<int, int>, P<P<int, int>, P<int, int> >, "));
+        assert!(readable_name(&symbol[..30]).starts_with("f(P<int, int>, P<P<int, int>, P<int, int> >, "));
         assert_eq!(readable_name(&symbol), symbol);
     }
 }
