@@ -163,15 +163,18 @@ fn with_groups(input: &Function, proposals: &Proposals) -> Function {
             ..Default::default()
         }
     };
-    for (&(block, boundaries), calls) in proposals {
-        let instructions = &mut function.blocks[block].instructions;
-        let mut runs = instructions.split(Instruction::is_boundary);
-        let start: usize = runs.by_ref().take(boundaries).map(|run| run.len() + 1).sum();
-        let run = runs.next().unwrap_or_default();
-        let kept = run.iter().filter(|one| !one.is_hint()).cloned();
-        let (end, rewritten): (_, Vec<_>) =
-            (start + run.len(), kept.chain(calls.iter().map(&mut barrier)).collect());
-        instructions.splice(start..end, rewritten);
+    for (block, body) in function.blocks.iter_mut_enumerated() {
+        let runs = input.blocks[block].instructions.split_inclusive(Instruction::is_boundary);
+        body.instructions.clear();
+        for (boundaries, run) in runs.enumerate() {
+            let Some(calls) = proposals.get(&(block, boundaries)) else {
+                body.instructions.extend_from_slice(run);
+                continue;
+            };
+            let (region, boundary) = run.split_at(run.partition_point(|one| !one.is_boundary()));
+            body.instructions.extend(region.iter().filter(|one| !one.is_hint()).cloned());
+            body.instructions.extend(calls.iter().map(&mut barrier).chain(boundary.iter().cloned()));
+        }
     }
     function
 }

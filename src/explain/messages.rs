@@ -137,9 +137,8 @@ impl<'a> Writer<'a> {
     /// The nearest other region of the block with instructions of `mask` that no group there asks for: how many it
     /// has, and the boundary on that side.
     fn beyond_boundary(self, mask: u32) -> Option<(u64, &'a Instruction)> {
-        let unasked = |other: View| {
-            let asked = other.barriers().iter().fold(0, |all, barrier| all | barrier.mask);
-            other.classes().into_iter().filter(|own| own & mask != 0 && own & asked == 0).count() as u64
+        let unasked = |other: View| -> u64 {
+            other.unasked().iter().filter(|(own, _)| *own & mask != 0).map(|(_, count)| count).sum()
         };
         let others =
             self.view.study.views_in(self.view.region.block).filter(|other| other.index != self.view.index);

@@ -1,9 +1,12 @@
 //! A function with the very orders that `schedule` gives it.
 
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashMap;
 
 use super::causes::{Case, Finding, Fuller};
 use crate::function::regions::{Region, takes_part};
+use crate::function::supply::{self, Tally};
 use crate::function::{self, Goal, Outline, hints};
 use crate::graph::NodeId;
 use crate::ir::{BlockId, Function, Instruction, Origin, VirtualId};
@@ -30,6 +33,8 @@ pub struct Study {
     keys: Vec<Key>,
     /// By region: its place in the report's list, if it has one.
     listed: Vec<Option<usize>>,
+    /// By region: see [`View::unasked`].
+    unasked: Vec<OnceLock<Tally>>,
 }
 
 /// One region of a study.
@@ -56,7 +61,8 @@ impl Study {
         let function = moved.unwrap_or(function);
         let orders = regions.iter().map(|region| order_in(&scheduled, &function, region)).collect();
         let (keys, listed) = (keys(&function, &regions), listed(&function, &regions, &report));
-        Self { function, cpu, regions, goal, occupancy, orders, report, keys, listed }
+        let unasked = vec![OnceLock::new(); regions.len()];
+        Self { function, cpu, regions, goal, occupancy, orders, report, keys, listed, unasked }
     }
 
     pub fn view(&self, index: usize) -> View<'_> {
@@ -139,6 +145,14 @@ impl<'a> View<'a> {
 
     pub fn barriers(self) -> Vec<Barrier> {
         hints::barriers(self.instructions())
+    }
+
+    /// Its instructions that none of its groups asks for.
+    pub fn unasked(self) -> &'a Tally {
+        self.study.unasked[self.index].get_or_init(|| {
+            let asked = self.barriers().iter().fold(0, |all, barrier| all | barrier.mask);
+            supply::tally(self.classes().into_iter().filter(|own| own & asked == 0).map(|own| (own, 1)))
+        })
     }
 
     /// `None` for a region too small to report, and for a function that was left as it came.
