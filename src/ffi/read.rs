@@ -14,10 +14,8 @@ use crate::isa::{self, Bank, Lanes, Opcode, PhysicalRegister};
 use crate::mir;
 use crate::report::Warning;
 
-/// Bits of an `INLINEASM`'s second operand.
-const ASM_SIDE_EFFECTS: i64 = 1;
-const ASM_LOADS: i64 = 8;
-const ASM_STORES: i64 = 16;
+/// The low 16 bits of a descriptor in inline assembly hold a kind in so many bits, and above it a count.
+const DESCRIPTOR_KIND_BITS: u32 = 3;
 
 /// The function, and a warning for each opcode that the models lack.
 pub fn function(raw: &RawFunction, compiler: &Compiler) -> Result<(Function, Vec<Warning>), Refusal> {
@@ -213,18 +211,12 @@ fn access(raw: &RawAccess) -> MemoryAccess {
 fn inline_asm(text: &str, operands: &[Operand]) -> InlineAsm {
     let properties = match operands.get(1) {
         Some(&Operand::Immediate(properties)) => properties,
-        _ => ASM_SIDE_EFFECTS | ASM_LOADS | ASM_STORES,
+        _ => InlineAsm::SIDE_EFFECTS | InlineAsm::LOADS | InlineAsm::STORES,
     };
     let (mut arguments, mut next) = (Vec::new(), 2);
     while let Some(&Operand::Immediate(descriptor)) = operands.get(next) {
         arguments.push(next + 1);
-        next += 1 + usize::from(descriptor as u16 >> 3);
+        next += 1 + usize::from(descriptor as u16 >> DESCRIPTOR_KIND_BITS);
     }
-    InlineAsm {
-        text: text.to_owned(),
-        arguments,
-        side_effects: properties & ASM_SIDE_EFFECTS != 0,
-        may_load: properties & ASM_LOADS != 0,
-        may_store: properties & ASM_STORES != 0,
-    }
+    InlineAsm { arguments, ..InlineAsm::new(text.to_owned(), properties) }
 }

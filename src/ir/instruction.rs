@@ -37,6 +37,24 @@ pub struct InlineAsm {
     pub may_store: bool,
 }
 
+impl InlineAsm {
+    /// The bits of an `INLINEASM`'s second operand.
+    pub const SIDE_EFFECTS: i64 = 1;
+    pub const LOADS: i64 = 8;
+    pub const STORES: i64 = 16;
+
+    /// Assembly with those bits, and as yet no arguments.
+    pub fn new(text: String, properties: i64) -> Self {
+        Self {
+            text,
+            arguments: Vec::new(),
+            side_effects: properties & Self::SIDE_EFFECTS != 0,
+            may_load: properties & Self::LOADS != 0,
+            may_store: properties & Self::STORES != 0,
+        }
+    }
+}
+
 /// One machine instruction, or a bundle of them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Instruction {

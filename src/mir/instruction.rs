@@ -29,10 +29,7 @@ const HINTS: [(Opcode, usize, &str); 3] = [
 
 /// The bits of an `INLINEASM`'s second operand, which newer LLVM prints as words.
 const ASM_PROPERTIES: [(&str, i64); 3] =
-    [("sideeffect", SIDE_EFFECTS), ("mayload", LOADS), ("maystore", STORES)];
-const SIDE_EFFECTS: i64 = 1;
-const LOADS: i64 = 8;
-const STORES: i64 = 16;
+    [("sideeffect", InlineAsm::SIDE_EFFECTS), ("mayload", InlineAsm::LOADS), ("maystore", InlineAsm::STORES)];
 
 /// The kinds of an `INLINEASM`'s operand groups, from kind 1 on, as newer LLVM prints them.
 const ASM_GROUPS: [&str; 7] = ["reguse", "regdef", "regdef-ec", "clobber", "imm", "mem", "func"];
@@ -154,16 +151,14 @@ impl<'a> BodyReader<'_, 'a> {
         if !cursor.skip_blanks().eat(b'&') {
             return Err(cursor.expected("the assembly's text, as in `&\"s_nop 0\"`"));
         }
-        let mut asm = InlineAsm { text: unescape(cursor.name()).into_owned(), ..InlineAsm::default() };
+        let text = unescape(cursor.name()).into_owned();
         if !next_operand(cursor)? {
             return Err(cursor.expected("the assembly's properties"));
         }
         let words = skip_operand(cursor)?;
         let named = || ASM_PROPERTIES.iter().filter(|row| words.contains(row.0)).map(|row| row.1).sum();
         let properties = Cursor::over(words).integer().unwrap_or_else(named);
-        asm.side_effects = properties & SIDE_EFFECTS != 0;
-        asm.may_load = properties & LOADS != 0;
-        asm.may_store = properties & STORES != 0;
+        let mut asm = InlineAsm::new(text, properties);
         self.operands.extend([Operand::Other, Operand::Immediate(properties)]);
 
         let (mut next, mut after_descriptor) = (*cursor, false);
