@@ -3,12 +3,12 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
 import pytest
+import support
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -30,7 +30,7 @@ def run(tmp_path_factory):
 
     def call(*words, cwd=folder, **variables):
         environment = {**os.environ, **build, **variables}
-        return subprocess.run(words, cwd=cwd, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return support.run(*words, cwd=cwd, env=environment)
 
     yield call
     shutil.rmtree(folder)
@@ -65,13 +65,20 @@ def check_pip(run, check_main_job, shared, tmp_path):
     return check
 
 
-def test_cargo_install_from_a_packaged_crate(run, check_main_job, tmp_path):
+def test_cargo_install_from_a_packaged_crate(run, check_main_job, shared, tmp_path):
     run("cargo", "package", "--no-verify", "--allow-dirty", "--target-dir", tmp_path, cwd=ROOT)
     (crate,) = tmp_path.glob("package/*.crate")
     with tarfile.open(crate) as archive:
         archive.extractall(tmp_path, filter="data")
     run("cargo", "install", "--locked", "--path", tmp_path / crate.stem, "--root", tmp_path)
+    shutil.rmtree(tmp_path / crate.stem)
     check_main_job(tmp_path / "bin/wavesched")
+
+    # With its source gone, the program still builds the plugin, from the manifest that packaging rewrote.
+    run(tmp_path / "bin/wavesched", "plugin", "build", "--llvm-config", "llvm-config-22", "--build-dir", "target")
+    flags = run(tmp_path / "bin/wavesched", "plugin", "flags", "--for", "llc").split()
+    kernel = shared / "corpus/clang/ll/gemm_64x64.gfx942.ll"
+    assert json.loads(run("llc-22", *flags, "-wavesched-report=-", kernel, "-o", "gemm.s"))["functions"]
 
 
 def test_cargo_install_from_git(run, check_main_job, tmp_path):
