@@ -36,6 +36,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
+    // Unlike scheduled MIR, the code cannot stand in for its input.
+    files::keep_apart(args.output.as_deref(), &args.file, None)?;
     files::keep_apart(args.report.as_deref(), &args.file, args.output.as_deref())?;
     let (name, module) = files::read_bytes(&args.file)?;
     let names_object =

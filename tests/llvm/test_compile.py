@@ -308,5 +308,9 @@ def test_errors_reach_the_user_and_leave_nothing_behind(wavesched, tmp_path):
     assert "--llc" in error("--cpu", "gfx942", PATH=str(tmp_path))
     assert "cannot run no-such-llc" in error("--cpu", "gfx942", "--llc", "no-such-llc")
     assert "Unknown command line argument '-no-such-flag'" in error("--cpu", "gfx942", "--", "-no-such-flag")
+    source.write_text(DIVIDE)
+    refusal = execute(wavesched, "compile", "--cpu", "gfx942", source, "-o", source, status=2).stderr
+    assert "also the input" in refusal
+    assert source.read_text() == DIVIDE
     assert output.read_text() == "earlier"
     assert sorted(tmp_path.iterdir()) == [source, output]
