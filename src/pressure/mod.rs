@@ -2,8 +2,11 @@
 
 mod allocation;
 mod count;
+mod intervals;
 mod liveness;
 mod occupancy;
+#[cfg(test)]
+mod tests;
 mod values;
 
 pub use allocation::allocated;

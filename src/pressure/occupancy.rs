@@ -37,7 +37,7 @@ pub struct Occupancy {
     /// What LDS, the work-group size and the attributes allow.
     pub most: u32,
     /// What the allocator may use of each file at all.
-    ceiling: RegisterCount,
+    pub(super) ceiling: RegisterCount,
 }
 
 impl Occupancy {

@@ -85,14 +85,14 @@ def test_llvms_hard_case_for_rollback_verifies(wavesched, shared, tmp_path):
     llc("gfx942", tmp_path / "out.mir", "-run-pass=liveintervals", "-verify-machineinstrs")
 
 
-def test_clang_kernels_with_remat_are_never_behind_in_registers(wavesched, shared, tmp_path):
+def test_clang_kernels_have_the_waves_foreseen_and_are_never_behind_in_registers(wavesched, shared, tmp_path):
     rows = [row.split("\t") for row in (shared / "corpus/clang/baseline.tsv").read_text().splitlines()]
     for stock in (dict(zip(rows[0], row, strict=True)) for row in rows[1:]):
         source = shared / f"corpus/clang/mir/{stock['case']}.mir"
-        schedule(wavesched, source, tmp_path / "out.mir")
+        (function,) = schedule(wavesched, source, tmp_path / "out.mir")["functions"]
         ours = finish(cpu_of(source), tmp_path / "out.mir")
         assert figure(ours, SPILLS) <= int(stock["vgpr_spills"]), source.name
-        assert figure(ours, OCCUPANCY) >= int(stock["occupancy"]), source.name
+        assert function["occupancy"] == figure(ours, OCCUPANCY) >= int(stock["occupancy"]), source.name
 
 
 @pytest.mark.parametrize("folder", ["mir", "mir-lines"])
@@ -134,6 +134,5 @@ def test_gfx1250_kernels_are_no_worse_than_llvms_coexec(wavesched, shared, tmp_p
         ours = llvm24(shared, "asm", output, "gfx1250", "--no-misched", "--no-post-misched")
         theirs = llvm24(shared, "asm", source, "gfx1250", "--strategy", "coexec")
         figures = [(text.count("v_nop"), loop_cycles(wavesched, text)) for text in (ours, theirs)]
-        print(source.name, figures)
-        assert all(0 <= own <= their for own, their in zip(*figures, strict=True)), (source.name, figures)
+        assert all(own <= their for own, their in zip(*figures, strict=True)), (source.name, figures)
         assert figures[0][1] > 0
