@@ -7,6 +7,7 @@ use super::goal;
 use super::outline::{Need, Outline};
 use super::plan::Plan;
 use crate::ir::Function;
+use crate::options::{Objective, Options};
 use crate::pressure::allocated;
 use crate::report::{FunctionReport, RegionReport};
 
@@ -40,18 +41,33 @@ impl Attempt {
     /// More waves win, and then slots and cycles. But a wave is only worth having for the stalls that it hides:
     /// one that the input did not have loses if squeezing into its registers slows the loop by more.
     pub fn beats(&self, other: &Self, outline: &Outline) -> bool {
-        let quality = |one: &Self| {
-            let spilled = one.waves.is_none().then(|| one.need.allocated.vector());
-            let filled: u32 = one.plans.iter().map(|plan| plan.report.after.filled).sum();
-            (spilled, Reverse(one.sure_waves), Reverse(filled), one.cycles())
-        };
         match (self.waves, other.waves) {
-            (own, theirs) if own == theirs => quality(self) < quality(other),
+            (own, theirs) if own == theirs => self.standing(outline, 0) < other.standing(outline, 0),
             (Some(own), Some(theirs)) if own.min(theirs) >= outline.waves_before() => {
                 self.cycles() * u64::from(theirs) < other.cycles() * u64::from(own)
             }
             (own, theirs) => own > theirs,
         }
+    }
+
+    /// Whether it is worse by the goals in their strict order: registers, slots, cycles.
+    pub fn is_behind(&self, other: &Self, outline: &Outline) -> bool {
+        // Where every order overflows into AGPRs, all that stay within the goal's limit are alike.
+        let tolerated = if outline.goal.waves.is_none() { outline.goal.limit.vector() } else { 0 };
+        self.standing(outline, tolerated) > other.standing(outline, tolerated)
+    }
+
+    /// Less is better. Of attempts that spill, one with more than `tolerated` vector registers spills more.
+    fn standing(&self, outline: &Outline, tolerated: u32) -> impl Ord + use<> {
+        let spilling = self.waves.is_none().then(|| self.need.allocated.vector().max(tolerated));
+        let registers = (Reverse(self.waves), spilling, Reverse(self.sure_waves));
+        let filled: u32 = self.plans.iter().map(|plan| plan.report.after.filled).sum();
+        let Options { ignore_pressure, objective, .. } = *outline.options;
+        (
+            (!ignore_pressure).then_some(registers),
+            (objective == Objective::Hints).then_some(Reverse(filled)),
+            self.cycles(),
+        )
     }
 
     pub fn cycles(&self) -> u64 {

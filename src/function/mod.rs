@@ -29,6 +29,7 @@ pub use relocate::propose;
 use crate::ir::Function;
 use crate::isa::{Cpu, Generation};
 use crate::options::{Options, Strategy};
+use crate::pipeline::Effort;
 use crate::report::{Report, Warning};
 use attempt::Attempt;
 use commit::commit;
@@ -42,8 +43,7 @@ pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report 
     let rescued = m0::let_assembly_win(function);
     let outline = Outline::new(function, cpu, options);
     let relocated = (!options.no_remat).then(|| with_moves(&outline)).flatten();
-    let (mut scheduled, mut report) =
-        relocated.unwrap_or_else(|| in_place(&outline, waves::best(&Planner::new(&outline))));
+    let (mut scheduled, mut report) = relocated.unwrap_or_else(|| in_place(&outline, waves::best));
     report.warnings.extend(rescued);
     if let (Some(occupancy), [own]) = (&mut scheduled.attributes.occupancy, &report.functions[..]) {
         *occupancy = own.occupancy;
@@ -74,7 +74,7 @@ pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Repor
     let options = Options { ignore_pressure: true, ..options.clone() };
     let outline = Outline::new(function, cpu, &options);
     let (scheduled, report) =
-        in_place(&outline, Planner::new(&outline).attempt(outline.goal.limit, Filling::TopUp));
+        in_place(&outline, |planner| planner.attempt(outline.goal.limit, Filling::TopUp));
     *function = scheduled;
     entry_waits::add(function, cpu);
     report
@@ -84,10 +84,11 @@ pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Repor
 fn with_moves(unmoved: &Outline) -> Option<(Function, Report)> {
     let (moved, count) = relocate::propose(unmoved)?;
     let outline = Outline::new(&moved, unmoved.cpu, unmoved.options);
-    let attempt = outline.goal.beats(&unmoved.goal).then(|| waves::best(&Planner::new(&outline)))?;
+    let attempt = outline.goal.beats(&unmoved.goal).then(|| waves::best(&Planner::usual(&outline)))?;
     if unmoved.goal.waves.is_some() && attempt.waves <= unmoved.goal.waves {
         return None;
     }
+    let attempt = with_full_effort(attempt, &outline, waves::best);
     let (scheduled, mut report) = commit(unmoved.function, &outline, attempt)?;
     report.functions[0].relocated = count;
     report.functions[0].occupancy_before = unmoved.waves_before();
@@ -95,11 +96,25 @@ fn with_moves(unmoved: &Outline) -> Option<(Function, Report)> {
 }
 
 /// The schedule with every instruction in its block.
-fn in_place(outline: &Outline, attempt: Attempt) -> (Function, Report) {
+fn in_place(outline: &Outline, search: impl Fn(&Planner) -> Attempt) -> (Function, Report) {
     let input = outline.function;
+    let attempt = with_full_effort(search(&Planner::usual(outline)), outline, search);
     commit(input, outline, attempt).unwrap_or_else(|| {
         let message =
             format!("the checker rejects `{}` even in its input order, so it stays as it came", input.name);
         (input.clone(), Report::refusal(Warning::about(None, message)))
     })
+}
+
+/// Where more than the default effort is asked for, repeats the `search` from what that found. The stages are
+/// heuristics, and more work in one can leave the next a worse start, so the `usual` result stands if it is better.
+fn with_full_effort(usual: Attempt, outline: &Outline, search: impl Fn(&Planner) -> Attempt) -> Attempt {
+    if outline.options.effort == Effort::Default {
+        return usual;
+    }
+    let thorough = search(&Planner::new(outline, outline.options, &usual.plans));
+    let (mut kept, dropped) =
+        if thorough.is_behind(&usual, outline) { (usual, thorough) } else { (thorough, usual) };
+    kept.plans.iter_mut().zip(&dropped.plans).for_each(|(kept, dropped)| kept.learn_from(dropped));
+    kept
 }

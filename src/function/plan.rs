@@ -12,7 +12,7 @@ use super::traces::{Trace, traces};
 use crate::graph::NodeId;
 use crate::options::{Objective, Options, Strategy};
 use crate::order::{self, Problem, Search, Surroundings};
-use crate::pipeline::{self, Method, Settings, Solution, Solver};
+use crate::pipeline::{self, Effort, Method, Settings, Solution, Solver};
 use crate::pressure::Pressure;
 use crate::report::{self, Figures, RegionReport};
 use crate::timing::{Program, Slot, Timeline};
@@ -30,6 +30,18 @@ impl Plan {
         let report = &mut self.report;
         (report.after, report.proved) = (report.before, report.before.filled == report.bound);
         (report.found_by, report.filled_ignoring_registers) = (Method::Input, None);
+    }
+
+    /// Takes in what another plan of the same region knows that holds for any order.
+    pub fn learn_from(&mut self, other: &Self) {
+        let (own, other) = (&mut self.report, &other.report);
+        if other.bound < own.bound {
+            (own.bound, own.bounded_by, own.proved) =
+                (other.bound, other.bounded_by, own.after.filled == other.bound);
+        }
+        own.cycles_bound = own.cycles_bound.max(other.cycles_bound);
+        let fullest = own.filled_ignoring_registers.max(other.filled_ignoring_registers);
+        own.filled_ignoring_registers = fullest.filter(|&fullest| fullest > own.after.filled);
     }
 }
 
@@ -53,6 +65,8 @@ pub struct Planner<'a> {
     has_loops: bool,
     /// By region: its best fit with registers ignored, which holds under any limit.
     solutions: Vec<OnceLock<Solution>>,
+    /// By region: what less effort found, which the search starts from where it is as good.
+    earlier: &'a [Plan],
 }
 
 /// A region with its slots settled.
@@ -68,13 +82,20 @@ struct Fitted<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(outline: &'a Outline<'a>) -> Self {
+    /// At the default effort, whichever is asked for.
+    pub fn usual(outline: &'a Outline<'a>) -> Self {
+        let asked = outline.options;
+        let progress = asked.progress.clone().filter(|_| asked.effort == Effort::Default);
+        Self::new(outline, &Options { effort: Effort::Default, progress, ..asked.clone() }, &[])
+    }
+
+    pub fn new(outline: &'a Outline<'a>, options: &Options, earlier: &'a [Plan]) -> Self {
         let with_pipelines = outline.regions.iter().filter(|region| !region.problem.pipelines.is_empty());
-        let options = outline.options.for_part(1.0 / with_pipelines.count().max(1) as f32);
+        let options = options.for_part(1.0 / with_pipelines.count().max(1) as f32);
         let traces = traces(outline.function);
         let has_loops = traces.iter().any(|trace| trace.is_loop);
         let solutions = outline.regions.iter().map(|_| OnceLock::new()).collect();
-        Self { outline, options, traces, has_loops, solutions }
+        Self { outline, options, traces, has_loops, solutions, earlier }
     }
 
     /// Every region planned under `limit`.
@@ -131,20 +152,27 @@ impl<'a> Planner<'a> {
         let searches = follows_hints && filling == Filling::Search;
         let solution = self.solutions[index].get_or_init(|| self.solve(problem, searches));
         let input = problem.input_order();
+        let keeps_limit = |order: &&Vec<NodeId>| !problem.values.peak(order).exceeds(limit);
+        let earlier = self.earlier.get(index).map(|plan| &plan.order).filter(keeps_limit);
+        let filled = |order: &[NodeId]| pipeline::fit(&problem.pipelines, order);
         // A new order gives up all that was tuned before allocation.
         let tops_up = follows_hints
             && filling == Filling::TopUp
-            && is_clearly_more(solution.filled.into(), pipeline::fit(&problem.pipelines, &input).into());
+            && is_clearly_more(solution.filled.into(), filled(&input).into());
         let order = if searches && !problem.pipelines.is_empty() {
-            let rounds = effort::rounds(&self.options);
-            order::fit_within(problem, solution.order.clone(), lean.clone(), limit, rounds)
+            let (within, rounds) = (earlier.unwrap_or(lean).clone(), effort::rounds(&self.options));
+            order::fit_within(problem, solution.order.clone(), within, limit, rounds)
         } else if tops_up {
             solution.order.clone()
-        } else if problem.values.peak(&input).exceeds(limit) {
-            lean.clone()
-        } else {
+        } else if keeps_limit(&&input) {
             input
+        } else {
+            lean.clone()
         };
+        let order = earlier
+            .filter(|earlier| !follows_hints || filled(earlier) >= filled(&order))
+            .cloned()
+            .unwrap_or(order);
         Fitted { index, order, limit, solution, floor: 0 }
     }
 

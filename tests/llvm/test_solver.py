@@ -1,12 +1,11 @@
 """The pipeline solver against HiGHS, on LLVM's own dependence graph and with a formulation of its own."""
 
-import json
 import random
-import subprocess
 from itertools import pairwise
 
 import highspy
 import pytest
+from support import schedule
 
 # Each class's mask, and an instruction of it that reads two registers or one.
 INSTRUCTIONS = {
@@ -90,10 +89,8 @@ def optima(judge, cpu, path):
 
 
 def solved(wavesched, cpu, path, folder, *options):
-    report = folder / "report.json"
-    command = [wavesched, "schedule", "--cpu", cpu, "--ignore-pressure", "--no-remat", "--report", report, *options]
-    subprocess.run([*command, path], check=True, capture_output=True)
-    return [region for region in json.loads(report.read_text())["regions"] if region["asked"]]
+    report = schedule(wavesched, path, folder / "out.mir", "--cpu", cpu, "--ignore-pressure", "--no-remat", *options)
+    return [region for region in report["regions"] if region["asked"]]
 
 
 def test_no_bound_is_below_the_optimum_of_a_random_region(wavesched, judge, tmp_path):
@@ -116,3 +113,10 @@ def test_a_proof_on_a_real_kernel_is_its_optimum(wavesched, shared, judge, tmp_p
     (region,) = solved(wavesched, cpu, path, tmp_path)
     assert region["proved"]
     assert [region["filled"]] == list(optima(judge, cpu, path))
+
+
+def test_more_effort_loses_no_slot_where_registers_are_short(wavesched, shared, tmp_path):
+    source = shared / "corpus/clang/mir/attention_d128_causal.gfx950.mir"
+    reports = (schedule(wavesched, source, tmp_path / "out.mir", "--effort", effort) for effort in ("default", "max"))
+    usual, thorough = (sum(region["filled"] for region in report["regions"]) for report in reports)
+    assert 348 <= usual <= thorough

@@ -6,6 +6,8 @@ mod machine;
 mod relocation;
 mod repairs;
 
+use std::cmp::Reverse;
+
 use fastrand::Rng;
 
 use super::{Attempt, Filling, Outline, Planner, commit, schedule};
@@ -14,6 +16,7 @@ use crate::ir::Function;
 use crate::isa::Cpu;
 use crate::mir::Module;
 use crate::options::{Objective, Options};
+use crate::pipeline::Effort;
 
 fn cpu() -> Cpu {
     "gfx942".parse().unwrap()
@@ -47,7 +50,7 @@ fn committed(text: &str, mut choose: impl FnMut(&Graph) -> Vec<NodeId>) -> (Stri
     let mut module = Module::parse(text).unwrap();
     let (function, options) = (&module.functions[0], Options { ignore_pressure: true, ..Options::default() });
     let outline = Outline::new(function, cpu(), &options);
-    let mut plans = Planner::new(&outline).attempt(outline.goal.limit, Filling::TopUp).plans;
+    let mut plans = Planner::usual(&outline).attempt(outline.goal.limit, Filling::TopUp).plans;
     plans
         .iter_mut()
         .zip(&outline.regions)
@@ -125,4 +128,18 @@ fn the_machine_tells_orders_apart() {
         ))))
     };
     assert_ne!(run(store, load), run(load, store));
+}
+
+#[test]
+fn more_effort_is_never_worse() {
+    for seed in 0..8 {
+        let input = parsed(&generate::function(&mut Rng::with_seed(seed)));
+        let [usual, thorough] = [Effort::Default, Effort::Max].map(|effort| {
+            let report = schedule(&mut input.clone(), cpu(), &Options { effort, ..Options::default() });
+            let loops = report.regions.iter().filter(|region| region.in_loop);
+            let cycles: u32 = loops.map(|region| region.after.cycles).sum();
+            (Reverse(report.functions[0].occupancy), report.empty_slots(), cycles)
+        });
+        assert!(thorough <= usual, "seed {seed}: {thorough:?} against {usual:?}");
+    }
 }
