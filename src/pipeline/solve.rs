@@ -20,21 +20,21 @@ const MAX_WORK: u64 = 5_000_000_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Solver {
-    /// Searches and tightens the bound until the two meet or the [`Effort`] is spent.
+    /// Searches and tightens the bound until the two meet or the effort is spent.
     #[default]
     Exact,
     /// A few greedy passes, with the flow bound.
     Greedy,
 }
 
-/// The exact solver's budget. It counts work, not seconds, so results are the same on every machine.
+/// The budget of the searches. It counts work, not seconds, so results are the same on every machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Effort {
     /// Milliseconds for a typical loop.
     #[default]
     Default,
-    /// About five seconds for a region that is not proved sooner.
+    /// Seconds for a typical loop, and never a worse result than the default.
     Max,
 }
 
