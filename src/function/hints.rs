@@ -16,7 +16,7 @@ pub fn pipelines(
 ) -> (Vec<Pipeline>, Vec<Warning>) {
     let barriers = barriers(region);
     let has = |opcode| move |instruction: &&Instruction| instruction.opcode == Some(opcode);
-    // As in LLVM, the last IGLP_OPT counts, and a barrier of either kind overrides it.
+    // As in LLVM, the last IGLP_OPT counts. A barrier of either kind overrides it, here even one above it.
     let mut warnings = Vec::new();
     if let Some(request) = region.iter().rfind(has(Opcode::IGLP_OPT)) {
         let id = request.immediate(0).unwrap_or(0);
