@@ -18,10 +18,10 @@ const CONSTANTS: &str = "models/constants.txt";
 fn main() {
     let latencies = read("models/latencies.tsv");
     let opcodes = read("models/opcodes.txt");
-    write("cpus.rs", &cpus(&read("models/cpus.tsv")));
-    write("latencies.rs", &timings(&latencies));
-    write("opcodes.rs", &opcode_tables(&opcodes, &latencies, &read(CONSTANTS)));
-    write("hazards.rs", &hazards::generate());
+    write("cpus.rs", cpus(&read("models/cpus.tsv")));
+    write("latencies.rs", timings(&latencies));
+    write("opcodes.rs", opcode_tables(&opcodes, &latencies, &read("models/mnemonics.tsv")));
+    write("hazards.rs", hazards::generate());
 }
 
 /// A model's lines, without comments.
@@ -31,7 +31,7 @@ fn read(path: &str) -> Vec<String> {
     text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(String::from).collect()
 }
 
-fn write(name: &str, code: &str) {
+fn write(name: &str, code: impl AsRef<[u8]>) {
     fs::write(Path::new(&env::var_os("OUT_DIR").unwrap()).join(name), code).unwrap();
 }
 
@@ -160,7 +160,26 @@ impl phf_shared::FmtConst for Key<'_> {
     }
 }
 
-fn opcode_tables(lines: &[String], latencies: &[String], constants: &[String]) -> String {
+/// An opcode's name without LLVM's lower-case suffixes, which tell apart the forms of one instruction.
+fn stem(opcode: &str) -> &str {
+    opcode.split(char::is_lowercase).next().unwrap().trim_end_matches('_')
+}
+
+/// For each vector instruction's stem in mnemonics.tsv, a bit for each generation that has it. The table leaves out
+/// some addressing modes of memory instructions, so it cannot tell which CPUs lack those.
+fn generations(mnemonics: &[String]) -> BTreeMap<&str, u8> {
+    let mut sets = BTreeMap::new();
+    for row in mnemonics.iter().filter(|row| row.starts_with("v_")) {
+        let [_, digits, opcode, ..] = row.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("`{row}` has no opcode");
+        };
+        *sets.entry(stem(opcode)).or_default() |=
+            digits.bytes().map(|digit| 1_u8 << (digit - b'0')).sum::<u8>();
+    }
+    sets
+}
+
+fn opcode_tables(lines: &[String], latencies: &[String], mnemonics: &[String]) -> String {
     let mut pools = Pools::default();
     let mut opcodes = Vec::new();
     let mut facts = 0;
@@ -173,19 +192,21 @@ fn opcode_tables(lines: &[String], latencies: &[String], constants: &[String]) -
     // Most opcodes are image opcodes, and few kernels have one: keep them off the pages that every run reads.
     opcodes.sort_by_key(|&(name, _)| (name.starts_with("IMAGE_"), name));
 
+    let generations = generations(mnemonics);
     let (mut names, mut rows, mut by_name) = (String::new(), Vec::new(), phf_codegen::Set::new());
     for (number, &(name, facts)) in opcodes.iter().enumerate() {
         rows.extend(u32::try_from(names.len()).unwrap().to_le_bytes());
-        rows.extend(u16::try_from(name.len()).unwrap().to_le_bytes());
+        rows.push(u8::try_from(name.len()).unwrap());
+        rows.push(generations.get(stem(name)).copied().unwrap_or(0));
         rows.extend(u16::try_from(facts).unwrap().to_le_bytes());
         names += name;
         by_name.entry(Key(name, number));
     }
-    write("opcode_names.txt", &names);
-    fs::write(Path::new(&env::var_os("OUT_DIR").unwrap()).join("opcode_rows.bin"), rows).unwrap();
+    write("opcode_names.txt", names);
+    write("opcode_rows.bin", rows);
 
     let mut code = format!("static BY_NAME: phf::Set<Opcode> = {};\nimpl Opcode {{\n", by_name.build());
-    for name in constants {
+    for name in read(CONSTANTS) {
         let number = opcodes.iter().position(|opcode| opcode.0 == name);
         let number = number.unwrap_or_else(|| panic!("{CONSTANTS}: no opcode {name}"));
         writeln!(code, "/// `{name}`\npub const {}: Self = Self({number});", name.to_uppercase()).unwrap();

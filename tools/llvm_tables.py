@@ -36,11 +36,10 @@ VARIANT_MICRO_OPS = INVALID_MICRO_OPS - 1
 # An operand's name exists only as an enum value. Each is learnt from an opcode where its position is known.
 ANCHORS = {
     "V_FMA_F32_e64": "vdst src0_modifiers src0 src1_modifiers src1 src2_modifiers src2",
-    "S_GETREG_B32": "sdst simm16",
+    "S_GETREG_B32": "_ simm16",
     "BUFFER_STORE_DWORD_OFFEN": "vdata vaddr srsrc soffset offset",
     "GLOBAL_LOAD_DWORD_SADDR": "_ saddr",
-    "DS_WRITE2_B32": "addr data0 data1 offset0 offset1 gds",
-    "S_LOAD_DWORD_IMM": "_ sbase",
+    "DS_WRITE2_B32": "addr _ _ offset0 offset1 gds",
     "V_MOV_B32_sdwa": "_ _ _ _ dst_sel",
     "V_MAD_U16_gfx9_e64": "_ _ _ _ _ _ _ _ op_sel",
     "V_MFMA_F32_4X4X1F32_e64": "_ _ _ _ cbsz _ blgp",

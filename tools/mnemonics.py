@@ -66,8 +66,9 @@ def operands(opcode: str, sample: str, cells: list[str]) -> str:
     for index, holds, text in sorted(changes, key=lambda change: change[1] == "i"):
         for place, (before, after) in enumerate(zip(written, positional(text), strict=False)):
             if before != after and not slots[place]:
-                # An image's widths depend on its modifiers.
-                slots[place] = f"{index}:{holds.rstrip('0123456789') if opcode.startswith('IMAGE') else holds}"
+                # An image's widths depend on its modifiers. A GWS operand may be a pair, written as its first half.
+                any_width = opcode.startswith(("IMAGE", "DS_GWS"))
+                slots[place] = f"{index}:{holds.rstrip('0123456789') if any_width else holds}"
     # Some conversions keep part of their result's register, through an input that LLVM does not tie to it.
     for index, cell in enumerate(cells):
         if cell == f"v2 {sample}" and opcode.startswith("V_CVT"):

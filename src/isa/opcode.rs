@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{OpcodeFlags, PhysicalRegister};
+use super::{Cpu, Generation, OpcodeFlags, PhysicalRegister};
 
 /// One of LLVM's AMDGPU opcodes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -13,7 +13,6 @@ pub struct Opcode(u16);
 #[allow(missing_docs, reason = "the names are LLVM's")]
 pub enum OperandName {
     Vdst,
-    Sdst,
     Src0,
     Src1,
     Src2,
@@ -27,11 +26,8 @@ pub enum OperandName {
     Soffset,
     Offset,
     Addr,
-    Data0,
-    Data1,
     Offset0,
     Offset1,
-    Sbase,
     Gds,
     DstSel,
     OpSel,
@@ -84,7 +80,8 @@ struct Facts {
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
 static NAMES: &str = include_str!(concat!(env!("OUT_DIR"), "/opcode_names.txt"));
-/// For each opcode, little-endian: where its name starts (4 bytes), its length (2) and its facts (2).
+/// For each opcode, little-endian: where its name starts (4 bytes), its length (1), a bit for each generation
+/// that has it if it is a vector instruction (1), and its facts (2).
 static ROWS: &[[u8; 8]] = include_bytes!(concat!(env!("OUT_DIR"), "/opcode_rows.bin")).as_chunks().0;
 
 impl Opcode {
@@ -101,8 +98,16 @@ impl Opcode {
 
     /// Its name in MIR.
     pub fn name(self) -> &'static str {
-        let row = self.row();
-        &NAMES[row as u32 as usize..][..usize::from((row >> 32) as u16)]
+        let [a, b, c, d, length, ..] = self.row();
+        &NAMES[u32::from_le_bytes([a, b, c, d]) as usize..][..length.into()]
+    }
+
+    /// Whether a gfx9 CPU is known to lack it: it is for a later family, or is a vector instruction that
+    /// only other modelled CPUs have.
+    pub fn is_foreign_to(self, cpu: Cpu) -> bool {
+        let [.., generations, _, _] = self.row();
+        let is_elsewhere = generations != 0 && generations & 1 << cpu.generation() as u8 == 0;
+        cpu.generation() < Generation::Gfx1200 && (is_elsewhere || self.name().contains("_gfx1"))
     }
 
     /// Its properties and classes.
@@ -164,13 +169,14 @@ impl Opcode {
     }
 
     #[inline]
-    fn row(self) -> u64 {
-        u64::from_le_bytes(ROWS[usize::from(self.0)])
+    fn row(self) -> [u8; 8] {
+        ROWS[usize::from(self.0)]
     }
 
     #[inline]
     fn facts(self) -> &'static Facts {
-        &FACTS[(self.row() >> 48) as usize]
+        let [.., low, high] = self.row();
+        &FACTS[usize::from(u16::from_le_bytes([low, high]))]
     }
 
     fn layout(self) -> &'static Layout {

@@ -29,6 +29,29 @@ fn opcodes_of_each_llvm_are_known() {
 }
 
 #[test]
+fn a_vopd_pair_is_a_valu_instruction_with_two_results() {
+    for name in ["V_DUAL_SUB_F32_e32_X_MUL_F32_e32_gfx12", "V_DUAL_FMA_F32_e64_X_ADD_F32_e32_e96_gfx1250"] {
+        assert_eq!(
+            (class::of(opcode(name).flags()), opcode(name).def_count()),
+            (class::ALU | class::VALU, 2)
+        );
+    }
+}
+
+#[test]
+fn every_form_of_an_instruction_is_on_the_cpus_that_have_it() {
+    let lacking =
+        |name| Cpu::all().filter(|&cpu| opcode(name).is_foreign_to(cpu)).map(Cpu::name).collect::<Vec<_>>();
+    assert_eq!(lacking("V_SMFMAC_F32_16X16X32_F16_e64"), ["gfx908", "gfx90a"]);
+    assert_eq!(lacking("V_MFMA_F32_32X32X16_F16_mac_vgprcd_e64"), ["gfx908", "gfx90a", "gfx942"]);
+    assert!(
+        ["S_LOAD_DWORDX2_IMM_ec", "S_LOAD_DWORD_SGPR_IMM", "V_MOV_B32_indirect_read"]
+            .iter()
+            .all(|name| lacking(name).is_empty())
+    );
+}
+
+#[test]
 fn operands_are_found_in_each_layout() {
     let mac = opcode("V_MFMA_F32_32X32X8F16_mac_e64");
     assert_eq!((mac.def_count(), mac.operand_count(), mac.operand_index(OperandName::Src2)), (1, 7, Some(3)));

@@ -2,9 +2,9 @@
 
 use super::{Options, inline};
 use crate::hazard::{Place, Report, Source, Survey, require_complete};
-use crate::ir::{Function, Instruction, Operand, Origin, Register};
+use crate::ir::{Function, Instruction, Operand, Origin};
 use crate::isa::immediate::nop_counts;
-use crate::isa::{Opcode, OpcodeFlags};
+use crate::isa::{Cpu, Opcode, OpcodeFlags};
 use crate::mir::Module;
 use crate::{Error, target};
 
@@ -31,8 +31,11 @@ pub(super) fn pad(module: &mut Module, options: &Options, wants_surplus: bool) -
         let function = &module.functions[index];
         let cpu = target::cpu_of(function, options.cpu, module.line_of_function(index))?;
         require_complete(cpu)?;
-        if let Some((origin, reason)) = unfinished(function) {
-            return Err(Error::at(module.line_of(index, origin), format!("{reason}: {TOO_EARLY}")));
+        let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+        if let Some((cause, origin)) =
+            instructions.flat_map(Instruction::members).find_map(|each| refusal(each, cpu).zip(each.origin))
+        {
+            return Err(Error::at(module.line_of(index, origin), cause));
         }
         let fragments = inline::fragments(function, cpu, &options.assembler).map_err(|(origin, error)| {
             Error::at(module.line_of(index, origin), format!("in this inline assembly: {}", error.cause))
@@ -43,38 +46,22 @@ pub(super) fn pad(module: &mut Module, options: &Options, wants_surplus: bool) -
     Ok(survey.finish())
 }
 
-/// The first instruction that a later pass of LLVM's would still change.
-fn unfinished(function: &Function) -> Option<(Origin, String)> {
-    let mut instructions =
-        function.blocks.iter().flat_map(|block| &block.instructions).flat_map(Instruction::members);
-    instructions.find_map(|instruction| {
-        let opcode = instruction.opcode?;
-        if instruction.own_flags().contains(OpcodeFlags::META) {
-            None
-        } else if instruction.registers().any(|operand| matches!(operand.register, Register::Virtual { .. }))
-        {
-            Some((instruction.origin?, "this has a virtual register".into()))
-        } else {
-            is_expanded_later(opcode)
-                .then(|| Some((instruction.origin?, format!("{opcode} is not yet expanded"))))?
-        }
-    })
-}
-
-fn is_expanded_later(opcode: Opcode) -> bool {
-    let name = opcode.name();
-    matches!(
-        opcode,
-        Opcode::COPY | Opcode::PHI | Opcode::REG_SEQUENCE | Opcode::INSERT_SUBREG | Opcode::SUBREG_TO_REG
-    ) || name.ends_with("_PSEUDO")
-        || ["SI_SPILL_", "SI_RESTORE_", "V_INDIRECT_", "V_SET_INACTIVE", "WWM_COPY"]
-            .iter()
-            .any(|start| name.starts_with(start))
+/// Why an instruction's hazards cannot be judged on this CPU.
+fn refusal(instruction: &Instruction, cpu: Cpu) -> Option<String> {
+    let opcode = instruction.opcode.filter(|opcode| !opcode.is(OpcodeFlags::META))?;
+    if instruction.registers().any(|operand| operand.register.virtual_id().is_some()) {
+        Some(format!("this has a virtual register: {TOO_EARLY}"))
+    } else if opcode.is(OpcodeFlags::UNEXPANDED) {
+        Some(format!("{opcode} is not yet expanded: {TOO_EARLY}"))
+    } else {
+        opcode
+            .is_foreign_to(cpu)
+            .then(|| format!("{cpu} has no instruction {opcode}; is this code for another CPU?"))
+    }
 }
 
 /// `padding` is in layout order.
-fn insert(function: &mut Function, padding: &[(Origin, u32)]) {
-    let mut padding = padding;
+fn insert(function: &mut Function, mut padding: &[(Origin, u32)]) {
     for block in &mut function.blocks {
         insert_among(&mut block.instructions, &mut padding);
     }

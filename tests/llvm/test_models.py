@@ -1,15 +1,20 @@
-"""The committed opcode tables are what the generator makes of LLVM 19, 22 and 24."""
+"""The committed tables are what the generators make of LLVM 19, 22 and 24."""
 
-import subprocess
 import sys
 from pathlib import Path
+
+from support import run
 
 ROOT = Path(__file__).parents[2]
 
 
 def test_committed_tables_are_generated(tmp_path: Path) -> None:
-    subprocess.run([sys.executable, ROOT / "tools" / "generate_models.py", tmp_path], check=True)
+    run(sys.executable, ROOT / "tools/generate_models.py", tmp_path)
     generated = sorted(tmp_path.iterdir())
     assert [path.name for path in generated] == ["latencies.tsv", "opcodes.txt"]
     stale = [path.name for path in generated if path.read_bytes() != (ROOT / "models" / path.name).read_bytes()]
     assert not stale, "run tools/generate_models.py"
+
+
+def test_the_table_of_mnemonics_is_current() -> None:
+    assert run(sys.executable, ROOT / "tools/mnemonics.py") == (ROOT / "models/mnemonics.tsv").read_text()
