@@ -19,7 +19,7 @@ pub enum Cause {
     #[error("the text names no CPU with `.amdgcn_target`; give one with --cpu")]
     NoCpu,
     #[error("this code is for {stated}, but {asked} was asked for")]
-    OtherCpu { stated: &'static str, asked: &'static str },
+    OtherCpu { stated: String, asked: &'static str },
     #[error(transparent)]
     UnknownCpu(#[from] crate::isa::UnknownCpu),
     #[error("{cpu} has no instruction `{mnemonic}`")]
@@ -30,13 +30,15 @@ pub enum Cause {
     Operand(String),
     #[error("`{0}` must be expanded")]
     Unexpanded(String),
+    #[error("this line ends in a carriage return alone; save the file with LF or CRLF")]
+    CarriageReturn,
     #[error("this `{0}` is never closed")]
     Unclosed(&'static str),
     #[error("the label `{0}` is already defined")]
     RepeatedLabel(String),
     #[error("cannot follow this jump: `{0}` is not a label or an address in this code")]
     NoSuchTarget(String),
-    #[error("cannot follow this jump: its target is computed at run time")]
+    #[error("cannot follow this jump: its target is computed at run time, and may be inside a function")]
     ComputedJump,
     #[error(
         "this data may be executed; write the instruction by its name, or assemble the file and check its `llvm-objdump -d` listing"
@@ -48,6 +50,8 @@ pub enum Cause {
     Limit { most: usize, what: &'static str },
     #[error("{reason}; llvm-mc would expand symbols and macros, but `{program}` could not be run: {error}")]
     NoAssembler { reason: Box<Cause>, program: String, error: String },
+    #[error("llvm-mc crashed, most likely because a macro or a repetition expands past its limit on memory")]
+    AssemblerCrashed,
     #[error("llvm-mc rejects this: {0}")]
     Rejected(String),
 }

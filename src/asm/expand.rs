@@ -5,17 +5,19 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::MOST_BYTES;
 use super::error::{Cause, ParseError};
+use super::limits;
 use super::program::Place;
 use super::statement::{Kind, Statement, Statements, first_word};
 use crate::ir::Origin;
 use crate::isa::Cpu;
 
 const MARK: &str = "wavesched:";
+/// The most that llvm-mc may write as errors and warnings.
+const MESSAGE_BYTES: u64 = 16 << 20;
 
 /// How to run llvm-mc on assembly that has symbols in its registers, macros, `.rept`, `.if` or `.include`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,7 +55,7 @@ impl Assembler {
     pub(super) fn expand(
         &self,
         text: &str,
-        statements: &Statements,
+        statements: Statements,
         cpu: Cpu,
         reason: ParseError,
     ) -> Result<Expansion, ParseError> {
@@ -61,11 +63,8 @@ impl Assembler {
         let mut failure = None;
         for program in &self.programs {
             match self.run(program, cpu, &marked) {
-                Ok(Ok(text)) if text.len() > MOST_BYTES => {
-                    return Err(Cause::Limit { most: MOST_BYTES, what: "bytes of expanded assembly" }.into());
-                }
                 Ok(Ok(text)) => return Ok(Expansion { text, markers }),
-                Ok(Err(messages)) => return Err(rejection(&messages, &marked, &markers)),
+                Ok(Err(messages)) => return Err(rejection(&messages, &marked)),
                 Err(error) => failure = failure.or(Some((program.display().to_string(), error.to_string()))),
             }
         }
@@ -76,8 +75,8 @@ impl Assembler {
         })
     }
 
-    /// Its output, or its messages if it fails. Files stand in for two of the three pipes, so none can block.
-    fn run(&self, program: &PathBuf, cpu: Cpu, text: &str) -> io::Result<Result<String, String>> {
+    /// Its output, cut just past the limit, or its messages if it fails. Files stand in for two of the three pipes, so none can block.
+    fn run(&self, program: &Path, cpu: Cpu, text: &str) -> io::Result<Result<String, String>> {
         let (mut input, mut messages) = (tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(text.as_bytes())?;
         input.rewind()?;
@@ -89,21 +88,44 @@ impl Assembler {
             .stdout(Stdio::piped())
             .stderr(messages.try_clone()?)
             .spawn()?;
+        #[cfg(target_os = "linux")]
+        limit_resources(&child);
         let mut output = Vec::new();
-        child.stdout.take().expect("it is piped").take(MOST_BYTES as u64 + 1).read_to_end(&mut output)?;
-        if child.wait()?.success() || output.len() > MOST_BYTES {
+        child
+            .stdout
+            .take()
+            .expect("it is piped")
+            .take(limits::BYTES.most as u64 + 1)
+            .read_to_end(&mut output)?;
+        if child.wait()?.success() || output.len() > limits::BYTES.most {
             return Ok(Ok(String::from_utf8_lossy(&output).into_owned()));
         }
         output.clear();
         messages.rewind()?;
-        messages.take(1 << 20).read_to_end(&mut output)?;
+        messages.take(MESSAGE_BYTES).read_to_end(&mut output)?;
         Ok(Err(String::from_utf8_lossy(&output).into_owned()))
     }
 }
 
+/// llvm-mc builds a whole repetition in memory, however large its count, and reports every failed use of a
+/// recursive macro.
+#[cfg(target_os = "linux")]
+fn limit_resources(child: &std::process::Child) {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    const MEMORY_BYTES: u64 = 1 << 30;
+    for (resource, bytes) in [(Resource::As, MEMORY_BYTES), (Resource::Fsize, MESSAGE_BYTES)] {
+        // This fails only if the child has ended, or has a lower limit already.
+        _ = prlimit(
+            Some(Pid::from_child(child)),
+            resource,
+            Rlimit { current: Some(bytes), maximum: Some(bytes) },
+        );
+    }
+}
+
 /// The text with a marker before each statement that may make an instruction.
-fn mark(text: &str, statements: &Statements) -> (String, Vec<Marker>) {
-    let (mut marked, mut markers) = (String::with_capacity(2 * text.len()), Vec::new());
+fn mark(text: &str, statements: Statements) -> (String, Vec<Marker>) {
+    let (mut marked, mut markers) = (String::new(), Vec::new());
     let mut copied = text.len() - text.trim_start_matches('\u{feff}').len();
     let mut depth = 0_usize;
     for statement in
@@ -127,7 +149,10 @@ fn mark(text: &str, statements: &Statements) -> (String, Vec<Marker>) {
 }
 
 /// llvm-mc's first error, at the user's line that led to it.
-fn rejection(messages: &str, marked: &str, markers: &[Marker]) -> ParseError {
+fn rejection(messages: &str, marked: &str) -> ParseError {
+    if messages.contains("Stack dump:") && !messages.contains("error: ") {
+        return Cause::AssemblerCrashed.into();
+    }
     let mut lines = messages.lines().skip_while(|line| !line.contains("error: "));
     let first = lines.next().or(messages.lines().next()).unwrap_or("it failed without a message");
     let message = first.split_once("error: ").map_or(first, |(_, message)| message);
@@ -138,8 +163,8 @@ fn rejection(messages: &str, marked: &str, markers: &[Marker]) -> ParseError {
     };
     let line = std::iter::once(first).chain(notes).find_map(line_in_input).map(|line| {
         // Each marker added one line.
-        let added = marked.lines().take(line - 1).filter(|line| line.contains(MARK)).count();
-        (line - added.min(markers.len())) as u32
+        let added = marked.lines().take(line.saturating_sub(1)).filter(|line| line.contains(MARK)).count();
+        (line - added) as u32
     });
     let included =
         first.split_once(": error").map(|(place, _)| place).filter(|place| !place.starts_with('<'));

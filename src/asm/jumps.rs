@@ -1,12 +1,14 @@
 //! Follows every jump of a program. One that cannot be followed is an error: the code behind it would
 //! otherwise seem checked.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashSet;
 
 use super::error::{Cause, ParseError, excerpt};
 use super::layout;
 use super::program::{Label, Program};
-use super::statement::{first_word, is_name};
+use super::statement::{Kind, Statements, first_word, is_name};
 use super::word::integer;
 use crate::ir::{Function, Instruction, Operand, Register};
 use crate::isa::{Bank, Opcode, OpcodeFlags, PhysicalRegister};
@@ -27,17 +29,18 @@ enum Target {
 
 struct Jumps<'a> {
     program: &'a Program<'a>,
-    /// The text that the program's places point into, without comments.
-    text: &'a str,
+    /// Those that the program was read from.
+    statements: &'a Statements,
     /// The registers that calls put their return addresses in.
     links: FxHashSet<Register>,
+    only_calls: OnceCell<bool>,
 }
 
-/// The program's functions. `text` is what its places point into.
-pub(super) fn functions(program: &mut Program, text: &str) -> Result<Vec<Function>, ParseError> {
+/// The program's functions.
+pub(super) fn functions(program: &mut Program, statements: &Statements) -> Result<Vec<Function>, ParseError> {
     let calls = program.code.iter().filter(|instruction| instruction.is(OpcodeFlags::CALL));
     let links = calls.filter_map(first_register).chain([RETURN_ADDRESS]).collect();
-    let reader = Jumps { program, text, links };
+    let reader = Jumps { program, statements, links, only_calls: OnceCell::new() };
     let mut targets = Vec::new();
     for at in 0..program.code.len() {
         let target = reader.target(at).map_err(|cause| cause.at(program.places.raw[at].marker.line))?;
@@ -63,7 +66,7 @@ impl Jumps<'_> {
             "S_SETPC_B64" => self.computed_target(at).map(Some),
             "S_CBRANCH_G_FORK" | "S_CBRANCH_I_FORK" | "S_CBRANCH_JOIN" => Err(Cause::ComputedJump),
             "S_ADD_PC_I64" => {
-                self.label(first_symbol(self.operands(at)).ok_or(Cause::ComputedJump)?).map(Some)
+                self.label(symbols(self.operands(at)).next().ok_or(Cause::ComputedJump)?).map(Some)
             }
             _ if opcode.is(OpcodeFlags::BRANCH) => {
                 let operand = self.operands(at);
@@ -80,14 +83,14 @@ impl Jumps<'_> {
     fn computed_target(&self, at: usize) -> Result<Target, Cause> {
         let code = &self.program.code;
         let register = first_register(&code[at]).ok_or(Cause::ComputedJump)?;
-        let is_start = |&start: &usize| {
-            code[start].opcode.is_some_and(|opcode| opcode.name() == "S_GETPC_B64")
-                && first_register(&code[start]) == Some(register)
-        };
+        let is_start =
+            |&start: &usize| reads_pc(&code[start]) && first_register(&code[start]) == Some(register);
         let window = (at.saturating_sub(LONG_JUMP_LENGTH)..at).rev();
         let start = window.take_while(|&earlier| !code[earlier].is(OpcodeFlags::CALL)).find(is_start);
         let Some(start) = start else {
-            return if self.links.contains(&register) {
+            return if self.links.contains(&register)
+                || *self.only_calls.get_or_init(|| self.knows_only_entries())
+            {
                 Ok(Target::Outside)
             } else {
                 Err(Cause::ComputedJump)
@@ -111,6 +114,27 @@ impl Jumps<'_> {
         }
     }
 
+    /// Whether the only addresses of code that the file takes are those of its declared functions. A jump through
+    /// any register is then a tail call.
+    fn knows_only_entries(&self) -> bool {
+        let Program { code, labels, functions, .. } = self.program;
+        let is_relocated =
+            |at: usize| (at..code.len()).take(LONG_JUMP_LENGTH).any(|next| self.operands(next).contains('@'));
+        let is_inner = |name: &str| {
+            name == "." || matches!(labels.get(name), Some(Label::Code(_))) && !functions.contains(name)
+        };
+        let directives = self.statements.list.iter().filter(|statement| statement.kind == Kind::Directive);
+        let directives = directives.map(|statement| first_word(self.statements.text_of(statement)));
+        let mut operands = directives
+            .filter_map(|(name, operands)| (!name.eq_ignore_ascii_case(".size")).then_some(operands))
+            .chain(
+                (0..code.len()).filter(|&at| !code[at].is(OpcodeFlags::BRANCH)).map(|at| self.operands(at)),
+            );
+        !functions.is_empty()
+            && (0..code.len()).all(|at| !reads_pc(&code[at]) || is_relocated(at))
+            && !operands.any(|operands| symbols(operands).any(is_inner))
+    }
+
     /// Whether the additions among these instructions read only what `s_getpc_b64` and they themselves wrote,
     /// unlike those of a jump through a table.
     fn is_fixed(&self, range: std::ops::Range<usize>) -> bool {
@@ -131,11 +155,11 @@ impl Jumps<'_> {
     /// The first symbol among the sources of a scalar instruction.
     fn symbol_in(&self, at: usize) -> Option<&str> {
         let written = self.operands(at).split(',').zip(&self.program.code[at].operands);
-        written.filter(|(_, operand)| **operand == Operand::Other).find_map(|(text, _)| first_symbol(text))
+        written.filter(|(_, operand)| **operand == Operand::Other).find_map(|(text, _)| symbols(text).next())
     }
 
     fn operands(&self, at: usize) -> &str {
-        first_word(&self.text[self.program.places.raw[at].span.clone()]).1
+        first_word(&self.statements.code[self.program.places.raw[at].span.clone()]).1
     }
 
     fn label(&self, name: &str) -> Result<Target, Cause> {
@@ -169,7 +193,11 @@ fn first_register(instruction: &Instruction) -> Option<Register> {
     instruction.registers().next().map(|operand| operand.register)
 }
 
-fn first_symbol(expression: &str) -> Option<&str> {
-    let mut words = expression.split(|letter: char| letter.is_ascii() && !is_name(letter as u8));
-    words.find(|word| word.starts_with(|letter: char| !letter.is_ascii_digit()))
+fn reads_pc(instruction: &Instruction) -> bool {
+    instruction.opcode.is_some_and(|opcode| opcode.name() == "S_GETPC_B64")
+}
+
+fn symbols(expression: &str) -> impl Iterator<Item = &str> {
+    let words = expression.split(|letter: char| letter.is_ascii() && !is_name(letter as u8));
+    words.filter(|word| word.starts_with(|letter: char| !letter.is_ascii_digit()))
 }

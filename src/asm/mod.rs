@@ -11,6 +11,7 @@ mod immediate;
 mod instruction;
 mod jumps;
 mod layout;
+pub(crate) mod limits;
 mod program;
 mod repair;
 mod statement;
@@ -25,12 +26,10 @@ pub use expand::Assembler;
 
 use crate::ir::{Function, Origin};
 use crate::isa::Cpu;
+use error::excerpt;
 use expand::Trail;
 use program::{Place, Program};
 use statement::{Kind, Statements, first_word};
-
-/// The longest text that is read, before or after expansion.
-const MOST_BYTES: usize = 256 << 20;
 
 /// A file of assembly.
 #[derive(Debug)]
@@ -50,29 +49,27 @@ pub struct Listing<'a> {
 impl<'a> Listing<'a> {
     /// Reads assembly for this CPU, or else for the one that its `.amdgcn_target` names.
     pub fn parse(text: &'a str, cpu: Option<Cpu>) -> Result<Self, ParseError> {
-        let listing = Self::parse_with(text, cpu, &Assembler::default())?;
-        if listing.functions.is_empty() { Err(Cause::Empty.into()) } else { Ok(listing) }
+        Self::parse_with(text, cpu, &Assembler::default())
     }
 
-    /// The same with another llvm-mc, and without refusing a text that has no instruction.
+    /// The same with another llvm-mc.
     pub fn parse_with(text: &'a str, cpu: Option<Cpu>, assembler: &Assembler) -> Result<Self, ParseError> {
-        if text.len() > MOST_BYTES {
-            return Err(Cause::Limit { most: MOST_BYTES, what: "bytes of assembly" }.into());
-        }
         let statements = Statements::split(text)?;
+        if statements.list.is_empty() {
+            return Err(Cause::Empty.into());
+        }
         let (cpu, disassembled) = (settle_cpu(&statements, cpu)?, statements.disassembled);
-        let ((functions, places), expanded) = match read(text, &statements, cpu, Trail::default()) {
+        let listing =
+            |(functions, places), expanded| Self { functions, cpu, disassembled, text, expanded, places };
+        match read(text, &statements, cpu, Trail::default()) {
             Err(error) if error.cause.may_need_expansion() && !disassembled => {
-                let expansion = assembler.expand(text, &statements, cpu, error)?;
-                let statements = Statements::split(&expansion.text)?;
-                (
-                    read(&expansion.text, &statements, cpu, Trail::through(&expansion.markers))?,
-                    Some(expansion.text),
-                )
+                let expansion = assembler.expand(text, statements, cpu, error)?;
+                let statements = Statements::split(&expansion.text).map_err(|error| error.cause)?;
+                let code = read(&expansion.text, &statements, cpu, Trail::through(&expansion.markers))?;
+                Ok(listing(code, Some(expansion.text)))
             }
-            plain => (plain?, None),
-        };
-        Ok(Self { functions, cpu, disassembled, text, expanded, places })
+            plain => Ok(listing(plain?, None)),
+        }
     }
 
     /// Every instruction's origin.
@@ -86,13 +83,13 @@ impl<'a> Listing<'a> {
     }
 
     /// An instruction as it was written, or as llvm-mc expanded it, without its comment.
-    pub fn text_of(&self, _function: usize, origin: Origin) -> &str {
+    pub fn text_of(&self, origin: Origin) -> &str {
         &self.expanded.as_deref().unwrap_or(self.text)[self.places[origin].span.clone()]
     }
 
     /// The line that an instruction was read from, counted from 1. For one from an included file, it is the
     /// line that includes the file or uses its macro.
-    pub fn line_of(&self, _function: usize, origin: Origin) -> u32 {
+    pub fn line_of(&self, origin: Origin) -> u32 {
         self.places[origin].marker.line
     }
 
@@ -117,28 +114,41 @@ fn read<'a>(
     trail: Trail<'a>,
 ) -> Result<Read, ParseError> {
     let mut program = Program::read(text, statements, cpu, trail)?;
-    let functions =
-        if program.code.is_empty() { Vec::new() } else { jumps::functions(&mut program, &statements.code)? };
-    Ok((functions, program.places))
+    if program.code.is_empty() {
+        return Err(Cause::Empty.into());
+    }
+    Ok((jumps::functions(&mut program, statements)?, program.places))
 }
 
 /// The CPU that was asked for takes the file's features, unless it names its own.
 fn settle_cpu(statements: &Statements, asked: Option<Cpu>) -> Result<Cpu, ParseError> {
-    let directives = statements.list.iter().filter(|statement| statement.kind == Kind::Directive);
-    let mut words = directives.map(|statement| (first_word(statements.text_of(statement)), statement.line));
-    let stated = words.find(|((name, _), _)| name.eq_ignore_ascii_case(".amdgcn_target")).map(
-        |((_, target), line)| {
-            let target = target.trim_matches('"').to_ascii_lowercase();
-            let cpu = target.find("gfx").map_or(target.as_str(), |start| &target[start..]);
-            match (cpu.parse::<Cpu>(), asked) {
-                (Ok(stated), Some(asked)) if stated.name() != asked.name() => {
-                    Err(Cause::OtherCpu { stated: stated.name(), asked: asked.name() }.at(line))
-                }
-                (Ok(stated), _) if asked.is_none_or(|asked| stated.name().parse() == Ok(asked)) => Ok(stated),
-                // A generic target, such as gfx9-4-generic, runs on the CPU that was asked for.
-                (stated, _) => asked.map_or(stated, Ok).map_err(|error| Cause::from(error).at(line)),
-            }
-        },
-    );
-    stated.unwrap_or(asked.ok_or(Cause::NoCpu.into()))
+    let Some((name, line)) = stated_cpu(statements) else {
+        return asked.ok_or(Cause::NoCpu.into());
+    };
+    match (name.parse::<Cpu>(), asked) {
+        (stated, None) => stated.map_err(|error| Cause::from(error).at(line)),
+        (Ok(stated), Some(asked)) if stated.name() != asked.name() => {
+            Err(Cause::OtherCpu { stated: stated.name().into(), asked: asked.name() }.at(line))
+        }
+        (Ok(stated), Some(asked)) if asked.name().parse() == Ok(asked) => Ok(stated),
+        // A generic target, such as gfx9-4-generic, runs on the CPU that was asked for.
+        (Err(_), Some(asked))
+            if name.starts_with("gfx") && !name.contains("generic") && !name.starts_with(asked.name()) =>
+        {
+            Err(Cause::OtherCpu { stated: name, asked: asked.name() }.at(line))
+        }
+        (_, Some(asked)) => Ok(asked),
+    }
+}
+
+/// The CPU and features that `.amdgcn_target` names, and its line.
+fn stated_cpu(statements: &Statements) -> Option<(String, u32)> {
+    let mut directives = statements.list.iter().filter(|statement| statement.kind == Kind::Directive);
+    directives.find_map(|statement| {
+        let (name, target) = first_word(statements.text_of(statement));
+        let target =
+            name.eq_ignore_ascii_case(".amdgcn_target").then(|| excerpt(target.trim_matches('"')))?;
+        let target = target.to_ascii_lowercase();
+        Some((target[target.find("gfx").unwrap_or(0)..].to_owned(), statement.line))
+    })
 }

@@ -9,6 +9,7 @@ use super::error::{Cause, ParseError, excerpt};
 use super::expand::{Marker, Trail};
 use super::form::Forms;
 use super::instruction;
+use super::limits;
 use super::statement::{Kind, Statement, Statements, first_word};
 use super::word::integer;
 use crate::ir::{Instruction, Origin};
@@ -47,6 +48,8 @@ pub(super) struct Program<'a> {
     /// The instructions that would run on into data, each with the data's line.
     pub run_into_data: Vec<(usize, u32)>,
     pub labels: FxHashMap<&'a str, Label>,
+    /// The names that `.type` and the like declare to be functions.
+    pub functions: FxHashSet<&'a str>,
     /// The labels that may start a function, in order.
     pub entries: Vec<(usize, &'a str)>,
     /// In a disassembly, each instruction's address.
@@ -58,8 +61,6 @@ struct Reader<'a> {
     text: &'a str,
     forms: Forms,
     trail: Trail<'a>,
-    /// The names that `.type` and the like declare to be functions.
-    functions: FxHashSet<&'a str>,
     /// The labels since the last instruction or data.
     pending: Vec<&'a str>,
     /// Whether the last instruction may run on to here.
@@ -69,6 +70,8 @@ struct Reader<'a> {
     /// The user's line for the statement in hand.
     line: u32,
     section: &'a str,
+    /// Whether that section is executable.
+    in_code: bool,
     section_of_last: &'a str,
     lower_case: String,
 }
@@ -86,12 +89,12 @@ impl<'a> Program<'a> {
             text,
             forms: Forms::new(cpu),
             trail,
-            functions: FxHashSet::default(),
             pending: Vec::new(),
             falls: false,
             entered: true,
             line: 1,
             section: ".text",
+            in_code: true,
             section_of_last: ".text",
             lower_case: String::new(),
         };
@@ -104,7 +107,9 @@ impl<'a> Program<'a> {
                 Kind::Directive => reader.directive(code),
                 Kind::Instruction => reader.instruction(code, statement),
             };
-            result.map_err(|cause| cause.at(reader.line))?;
+            let Self { code, labels, functions, .. } = &reader.program;
+            let count = code.len() + labels.len().max(functions.len());
+            result.and(limits::INSTRUCTIONS.check(count)).map_err(|cause| cause.at(reader.line))?;
         }
         Ok(reader.program)
     }
@@ -113,15 +118,15 @@ impl<'a> Program<'a> {
 impl<'a> Reader<'a> {
     fn label(&mut self, name: &'a str, listed: bool) -> Result<(), Cause> {
         let at = self.program.code.len();
-        let label = if self.in_code() { Label::Code(at) } else { Label::Data };
+        let label = if self.in_code { Label::Code(at) } else { Label::Data };
         // A disassembly of several objects repeats its names, and its jumps are followed by address.
         if self.program.labels.insert(name, label).is_some() && !listed {
             return Err(Cause::RepeatedLabel(excerpt(name)));
         }
-        if self.in_code() {
+        if self.in_code {
             self.pending.push(name);
             self.trail.pass_label();
-            let declared = listed || self.functions.contains(name);
+            let declared = listed || self.program.functions.contains(name);
             self.entered |= declared;
             if declared || (at == 0 && !name.starts_with(".L")) {
                 self.program.entries.push((at, name));
@@ -130,25 +135,26 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn in_code(&self) -> bool {
-        let is_named = |name: &str| self.section.trim_start_matches('"').starts_with(name);
-        let flags = self.section.split(',').nth(1).unwrap_or_default();
-        is_named(".text") || is_named(".hsatext") || flags.contains('x')
+    fn enter_section(&mut self, operands: &'a str) {
+        self.section = symbol(operands);
+        let operands = operands.trim_start_matches('"').to_ascii_lowercase();
+        let flags = operands.split(',').nth(1).unwrap_or_default();
+        self.in_code =
+            operands.starts_with(".text") || operands.starts_with(".hsatext") || flags.contains('x');
     }
 
     fn directive(&mut self, code: &'a str) -> Result<(), Cause> {
         let (name, rest) = first_word(code);
         match name.to_ascii_lowercase().as_str() {
             ".ident" => self.trail.pass_ident(rest),
-            ".text" => self.section = ".text",
-            ".data" | ".rodata" | ".bss" => self.section = name,
-            ".section" => self.section = rest,
+            ".text" | ".data" | ".rodata" | ".bss" => self.enter_section(name),
+            ".section" => self.enter_section(rest),
             ".subsection" => return Err(Cause::SplitSection),
-            ".type" if rest.ends_with("function") => self.declare(rest),
+            ".type" if rest.to_ascii_lowercase().ends_with("function") => self.declare(rest),
             ".amdgpu_hsa_kernel" => self.declare(rest),
             // A function that ends in `unreachable` has no last jump.
             ".size"
-                if self.functions.contains(symbol(rest))
+                if self.program.functions.contains(symbol(rest))
                     && self.pending.iter().any(|label| rest.contains(label)) =>
             {
                 self.falls = false;
@@ -170,11 +176,11 @@ impl<'a> Reader<'a> {
     }
 
     fn declare(&mut self, operands: &'a str) {
-        self.functions.insert(symbol(operands));
+        self.program.functions.insert(symbol(operands));
     }
 
     fn data(&mut self) -> Result<(), Cause> {
-        if !self.in_code() {
+        if !self.in_code {
             return Ok(());
         }
         if self.entered {
@@ -188,12 +194,12 @@ impl<'a> Reader<'a> {
     }
 
     fn instruction(&mut self, code: &str, statement: &Statement) -> Result<(), Cause> {
+        limits::INSTRUCTION_BYTES.check(code.len())?;
         self.lower_case.replace_range(.., code);
         self.lower_case.make_ascii_lowercase();
         let mut instruction = instruction::read(&mut self.forms, &self.lower_case)?;
         let origin = self.program.places.next_idx();
-        let section = symbol(self.section);
-        if std::mem::replace(&mut self.section_of_last, section) != section && self.falls {
+        if std::mem::replace(&mut self.section_of_last, self.section) != self.section && self.falls {
             return Err(Cause::SplitSection);
         }
         instruction.origin = Some(origin);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::error::{Cause, ParseError};
+use super::limits;
 
 /// Directives that open a block whose lines are not statements, each with the one that closes it.
 const OPAQUE: [(&str, &str); 6] = [
@@ -13,6 +14,9 @@ const OPAQUE: [(&str, &str); 6] = [
     (".amdgpu_code_object_metadata", ".end_amdgpu_code_object_metadata"),
     (".amdgpu_pal_metadata", ".end_amdgpu_pal_metadata"),
 ];
+
+/// Room for `v[252:255]` and the blanks after it.
+const LONGEST_REGISTER: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -44,6 +48,7 @@ pub(super) struct Statements {
 
 impl Statements {
     pub fn split(text: &str) -> Result<Self, ParseError> {
+        limits::BYTES.check(text.len())?;
         let mut scanner = Scanner { text, code: text.as_bytes().to_vec(), at: 0, line: 1, list: Vec::new() };
         if text.starts_with('\u{feff}') {
             scanner.at = '\u{feff}'.len_utf8();
@@ -95,6 +100,10 @@ impl Scanner<'_> {
         let bytes = self.text.as_bytes();
         let start = self.at;
         let mut end = self.end_of_line(start);
+        // An assembler would start a new line there, even inside a comment.
+        if memchr::memchr(b'\r', bytes[start..end].trim_ascii()).is_some() {
+            return Err(Cause::CarriageReturn.at(self.line));
+        }
         let mut at = if bytes[start..end].trim_ascii_start().starts_with(b"#") { end } else { start };
         let mut content_end = if at == end { start } else { end };
         while let Some(found) = memchr::memchr3(b';', b'/', b'"', &bytes[at..end]) {
@@ -131,19 +140,24 @@ impl Scanner<'_> {
         let end = start + inside.len() + 4;
         self.line += memchr::memchr_iter(b'\n', inside.as_bytes()).count() as u32;
         self.code[start..end].fill(b' ');
-        // On gfx1250, LLVM prints a register above v255 as `v0 /*v256*/`.
-        let is_register = |text: &[u8]| matches!(text, [b'v', rest @ ..] if !rest.is_empty() && rest.iter().all(|byte| b"0123456789[:].lh".contains(byte)));
-        let before = self.code[line_start.max(start.saturating_sub(16))..start].trim_ascii_end();
-        let low = before.iter().rposition(|&byte| byte == b'v').filter(|&at| is_register(&before[at..]));
-        if let Some(low) = low.filter(|_| is_register(inside.as_bytes())) {
-            let low = line_start.max(start.saturating_sub(16)) + low;
-            if !self.text[low..start].ends_with(' ') || !names_high_register(inside) {
-                return Ok(end);
-            }
-            self.code[low..start].fill(b' ');
-            self.code[low..low + inside.len()].copy_from_slice(inside.as_bytes());
-        }
+        self.take_high_register(line_start, start..end);
         Ok(end)
+    }
+
+    /// On gfx1250, LLVM prints a register above v255 as `v0 /*v256*/`. Puts the comment's in place of the other.
+    fn take_high_register(&mut self, line_start: usize, comment: Range<usize>) {
+        let high = &self.text[comment.start + 2..comment.end - 2];
+        let from = line_start.max(comment.start.saturating_sub(LONGEST_REGISTER));
+        let before = &self.code[from..comment.start];
+        if let Some(low) = before.iter().rposition(|&byte| byte == b'v')
+            && before.ends_with(b" ")
+            && is_vgpr(before[low..].trim_ascii_end())
+            && is_vgpr(high.as_bytes())
+            && names_high_register(high)
+        {
+            self.code[from + low..comment.start].fill(b' ');
+            self.code[from + low..][..high.len()].copy_from_slice(high.as_bytes());
+        }
     }
 
     fn split_line(&mut self, mut span: Range<usize>, line: u32) -> Result<(), ParseError> {
@@ -157,8 +171,7 @@ impl Scanner<'_> {
             }
             let placed = |name: Range<usize>| span.start + name.start..span.start + name.end;
             if let Some(name) = listed_symbol(content) {
-                self.list.push(Statement { kind: Kind::Symbol, span: placed(name), line });
-                return Ok(());
+                return self.push(Statement { kind: Kind::Symbol, span: placed(name), line });
             }
             let word = match content[0] {
                 b'"' => string_length(content),
@@ -167,17 +180,23 @@ impl Scanner<'_> {
             let rest = content[word..].trim_ascii_start();
             if word > 0 && rest.starts_with(b":") {
                 let after = span.end - rest.len() + 1;
-                self.list.push(Statement { kind: Kind::Label, span: placed(0..word), line });
+                self.push(Statement { kind: Kind::Label, span: placed(0..word), line })?;
                 span.start = after;
                 continue;
             }
             let directive = content[0] == b'.' || rest.starts_with(b"=");
             let opaque = OPAQUE.iter().find(|block| content[..word].eq_ignore_ascii_case(block.0.as_bytes()));
             let kind = if directive { Kind::Directive } else { Kind::Instruction };
-            self.list.push(Statement { kind, span, line });
+            self.push(Statement { kind, span, line })?;
             return opaque
                 .map_or(Ok(()), |block| self.skip_to(block.1).ok_or(Cause::Unclosed(block.0).at(line)));
         }
+    }
+
+    fn push(&mut self, statement: Statement) -> Result<(), ParseError> {
+        limits::STATEMENTS.check(self.list.len() + 1).map_err(|cause| cause.at(statement.line))?;
+        self.list.push(statement);
+        Ok(())
     }
 
     fn skip_to(&mut self, closing: &str) -> Option<()> {
@@ -201,6 +220,10 @@ fn string_length(bytes: &[u8]) -> usize {
         at += if bytes[at] == b'\\' { 2 } else { 1 };
     }
     bytes.len().min(at + 1)
+}
+
+fn is_vgpr(text: &[u8]) -> bool {
+    matches!(text, [b'v', _, ..]) && text[1..].iter().all(|byte| b"0123456789[:].lh".contains(byte))
 }
 
 fn names_high_register(register: &str) -> bool {

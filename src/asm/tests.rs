@@ -1,3 +1,5 @@
+//! Assembly is read into the instructions and the blocks that MIR would have, or refused.
+
 use super::{Assembler, Cause, Listing, ParseError};
 use crate::ir::{Instruction, Operand, Origin};
 use crate::mir::Module;
@@ -65,6 +67,7 @@ fn modifiers_choose_the_opcode() {
         ("gfx908", "image_load v[0:2], v[4:5], s[0:7] dmask:0x7 unorm", "IMAGE_LOAD_V1_V1"),
         ("gfx942", "v_dot4c_i32_i8 v0, v1, v2 quad_perm:[0,1,2,3]", "V_DOT4C_I32_I8_dpp"),
         ("gfx908", "v_mad_u16 v0, v1, v2, v3", "V_MAD_U16_gfx9_e64"),
+        ("gfx90a", "ds_gws_init v0 gds", "DS_GWS_INIT"),
         ("gfx1250", "v_mov_b16_e32 v0.h, v1.l", "V_MOV_B16_t16_e32"),
         ("gfx1201", "ds_load_b64 v[0:1], v2", "DS_READ_B64_gfx9"),
     ] {
@@ -103,6 +106,9 @@ fn the_cpu_comes_from_the_caller_or_the_file() {
         assert_eq!((cpu.name(), cpu.xnack()), ("gfx90a", xnack));
     }
     assert!(matches!(read("gfx942", text).unwrap_err().cause, Cause::OtherCpu { .. }));
+    let other = read("gfx942", &text.replace("gfx90a", "gfx906")).unwrap_err();
+    assert!(matches!(other.cause, Cause::OtherCpu { .. }));
+    assert!(read("gfx942", &text.replace("gfx90a", "gfx9-4-generic")).is_ok());
     assert_eq!(read("", "s_endpgm").unwrap_err().cause, Cause::NoCpu);
 }
 
@@ -111,10 +117,7 @@ fn lines_and_texts_survive_comments_and_metadata() {
     let text = "# 1 \"k.s\"\n.file \"a/*b;\"\n/* s_nop 0\n*/ x = 4\n.amdgpu_metadata\n a: b\n.end_amdgpu_metadata\n\
                 l: s_mov_b32 s0, x ; note\r\n";
     let listing = read("gfx942", text).unwrap();
-    assert_eq!(
-        (listing.line_of(0, Origin::new(0)), listing.text_of(0, Origin::new(0))),
-        (8, "s_mov_b32 s0, x")
-    );
+    assert_eq!((listing.line_of(Origin::new(0)), listing.text_of(Origin::new(0))), (8, "s_mov_b32 s0, x"));
 }
 
 #[test]
@@ -122,6 +125,7 @@ fn functions_and_blocks_follow_the_jumps() {
     let two = ".type f,@function\nf: s_nop 0\n.L1: s_cbranch_scc1 .L1\ns_setpc_b64 s[30:31]\n.fill 4, 4, 0\n\
                .section .rodata\n.long 1\n.text\n.type g,@function\ng: s_endpgm";
     assert_eq!(shape(two), "f: 1[1] 1[1, 2] 1[]; g: 1[]");
+    assert_eq!(shape(&two.to_uppercase()), shape(two).to_uppercase());
     assert_eq!(shape(&two.replace("scc1 .L1", "scc1 g")), "f: 2[2, 1] 1[] 1[]");
     assert_eq!(
         shape(".type f,@function\nf: s_nop 0\n.Lend: .size f, .Lend-f\n.type g,@function\ng: s_endpgm"),
@@ -139,6 +143,33 @@ fn long_jumps_are_followed() {
     assert_eq!(shape(&jump("s_add_u32 s0, s0, callee@rel32@lo+4")), "top: 4[]");
     let table = jump("s_add_u32 s0, s0, top-.Lpc\ns_add_u32 s0, s0, s9");
     assert_eq!(read("gfx942", &table).unwrap_err().cause, Cause::ComputedJump);
+}
+
+#[test]
+fn a_computed_jump_is_a_tail_call_unless_it_could_land_inside_a_function() {
+    let with = |line: &str| {
+        format!(
+            ".type f,@function\nf: s_cbranch_scc1 .L1\n{line}\n.L1: s_setpc_b64 s[4:5]\n.Lend: .size f, .Lend-f"
+        )
+    };
+    for line in ["s_mov_b32 s4, f@abs32@lo", "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, g@gotpcrel32@lo+4"] {
+        assert!(shape(&with(line)).ends_with(" 1[]"), "{line}");
+    }
+    for line in ["s_mov_b32 s4, .L1@abs32@lo", "s_getpc_b64 s[0:1]", ".data\n.quad .L1\n.text", "here = ."] {
+        assert_eq!(read("gfx942", &with(line)).unwrap_err().cause, Cause::ComputedJump, "{line}");
+    }
+}
+
+#[test]
+fn limits() {
+    for (text, message) in [
+        (format!("v_mov_b32 v0{}", ", 0".repeat(400_000)), "1048576 bytes in an instruction"),
+        ("s_nop 0\n".repeat(1_000_001), "1000000 instructions"),
+        ("l:".repeat(4_000_001), "4000000 statements"),
+    ] {
+        let error = read("gfx942", &text).expect_err(message);
+        assert!(error.to_string().contains(message), "{error}");
+    }
 }
 
 #[test]
@@ -181,6 +212,7 @@ fn what_cannot_be_understood_is_refused_at_its_line() {
         (".if 0", "`.if` must be expanded"),
         ("/* s_nop 0", "never closed"),
         (".amdhsa_kernel k", "never closed"),
+        ("; note\rs_nop 0", "carriage return"),
         ("start:", "already defined"),
     ] {
         let error = read("gfx942", &format!("start: s_nop 0\n{line}\ns_endpgm")).expect_err(line);

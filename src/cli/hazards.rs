@@ -1,7 +1,6 @@
 //! `wavesched hazards`.
 
 use std::ffi::OsString;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use wavesched::Cpu;
@@ -54,21 +53,19 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let input = Input::read(&args.file)?;
     let options =
         Options { cpu: args.cpu, without_rules: args.without_rule.clone(), assembler: args.assembler() };
-    let mut messages = String::new();
     let (report, failed) = if args.check {
         let report = padding::check(&input.text, &options).map_err(|error| input.refused(error))?;
-        report.findings.iter().for_each(|finding| describe(&mut messages, &input, finding));
-        summarize(&mut messages, &input, &report);
+        report.findings.iter().for_each(|finding| describe(&input, finding));
+        summarize(&input, &report);
         let failed = !report.is_clean();
         (report, failed)
     } else {
         let padded = padding::pad(&input.text, &options).map_err(|error| input.refused(error))?;
         files::write(args.output.as_deref(), padded.text.as_bytes())?;
         let left = padded.report.findings.iter().filter(|finding| !finding.repairable);
-        left.for_each(|finding| describe(&mut messages, &input, finding));
-        (padded.report, !messages.is_empty())
+        let failed = left.inspect(|finding| describe(&input, finding)).count() > 0;
+        (padded.report, failed)
     };
-    files::tell(messages);
     if let Some(path) = &args.report {
         let json = serde_json::to_string_pretty(&report).map_err(|error| Failure::about(path, error))?;
         files::write(Some(path), (json + "\n").as_bytes())?;
@@ -89,36 +86,34 @@ impl Args {
     }
 }
 
-fn describe(messages: &mut String, input: &Input, finding: &Finding) {
-    let _ = writeln!(messages, "{}:{}: error: {finding}", input.name.display(), finding.consumer.line);
+fn describe(input: &Input, finding: &Finding) {
+    files::tell(format_args!("{}:{}: error: {finding}\n", input.name.display(), finding.consumer.line));
     if !finding.repairable {
-        messages.push_str("        = this cannot be repaired from here: mend it where it is written\n");
+        files::tell("        = this cannot be repaired from here: mend it where it is written\n");
     }
 }
 
-fn summarize(messages: &mut String, input: &Input, report: &Report) {
+fn summarize(input: &Input, report: &Report) {
     let name = input.name.display();
+    let note = |text: &str| files::tell(format_args!("{name}: note: {text}\n"));
     for surplus in report.surplus.iter().take(LISTED_SURPLUS) {
-        let _ = writeln!(messages, "{name}:{}: note: {surplus}", surplus.nop.line);
+        files::tell(format_args!("{name}:{}: note: {surplus}\n", surplus.nop.line));
     }
     if report.surplus.len() > LISTED_SURPLUS {
-        let _ = writeln!(messages, "{name}: note: --report lists all {} such `s_nop`s", report.surplus.len());
+        note(&format!("--report lists all {} such `s_nop`s", report.surplus.len()));
     }
     if report.findings.iter().any(|finding| finding.rule == "xnack-clause") {
-        let _ =
-            writeln!(messages, "{name}: note: if this code only runs with XNACK off, add `:xnack-` to --cpu");
+        note("if this code only runs with XNACK off, add `:xnack-` to --cpu");
     }
     if report.calls > 0 {
         let calls = counted(report.calls, "call or return", "calls and returns");
-        let _ = writeln!(messages, "{name}: note: only MFMA results were checked across its {calls}");
+        note(&format!("only MFMA results were checked across its {calls}"));
     }
-    let _ = writeln!(
-        messages,
-        "{name}: {} in {}; {} not needed",
-        counted(report.findings.len(), "hazard", "hazards"),
-        counted(report.instructions, "instruction", "instructions"),
-        counted(report.surplus.iter().map(|nop| nop.unneeded as usize).sum(), "wait state", "wait states"),
-    );
+    let hazards = counted(report.findings.len(), "hazard", "hazards");
+    let instructions = counted(report.instructions, "instruction", "instructions");
+    let unneeded = report.surplus.iter().map(|nop| nop.unneeded as usize).sum();
+    let unneeded = counted(unneeded, "wait state", "wait states");
+    files::tell(format_args!("{name}: {hazards} in {instructions}; {unneeded} not needed\n"));
 }
 
 fn counted(count: usize, one: &str, many: &str) -> String {

@@ -30,14 +30,14 @@ impl<'a> Quoter<'a> {
     pub fn text(self, instruction: &Instruction) -> &'a str {
         instruction.origin.map_or("", |origin| match self.code {
             Code::Mir(module) => module.text_of(self.function, origin),
-            Code::Assembly(listing) => listing.text_of(self.function, origin),
+            Code::Assembly(listing) => listing.text_of(origin),
         })
     }
 
     pub fn line(self, instruction: &Instruction) -> u32 {
         instruction.origin.map_or(0, |origin| match self.code {
             Code::Mir(module) => module.line_of(self.function, origin),
-            Code::Assembly(listing) => listing.line_of(self.function, origin),
+            Code::Assembly(listing) => listing.line_of(origin),
         })
     }
 

@@ -11,6 +11,7 @@ use crate::ir::{Block, Function, Instruction, Operand, Origin};
 use crate::isa::OpcodeFlags;
 
 /// The code of one statement of inline assembly.
+#[derive(Default)]
 pub(crate) struct Fragment {
     pub functions: Vec<Function>,
     /// Each instruction's text, by its origin.

@@ -18,7 +18,8 @@ use crate::isa::OpcodeFlags;
 /// Triton's listing of dependences follows the last function. It is not YAML.
 const TRITON_LISTING: &str = "========== SCHEDULING DAG";
 
-const IR_STARTS: [&str; 7] = ["define ", "declare ", "target ", "source_filename", "@", "attributes ", "BC"];
+const IR_STARTS: [&str; 7] =
+    ["define ", "declare ", "target triple", "target datalayout", "source_filename", "@", "attributes #"];
 const ASSEMBLY_STARTS: [&str; 9] = [".", "s_", "v_", "ds_", "buffer_", "global_", "flat_", "scratch_", "//"];
 
 /// MIR is YAML: it opens with `---`, or has a `body: |`.
@@ -31,30 +32,38 @@ pub fn is_mir(text: &str) -> bool {
     opens || memmem::find_iter(text.as_bytes(), "\nbody:").any(is_body)
 }
 
+/// Whether the first line that is no comment is one of LLVM IR.
+pub fn is_llvm_ir(text: &str) -> bool {
+    let first = Line::all(text, after_mark(text)).find(|&line| !is_comment(text, line));
+    first.is_some_and(|line| starts_with_any(line.text(text), &IR_STARTS))
+}
+
+/// Where the text starts, after any byte-order mark.
+fn after_mark(text: &str) -> usize {
+    text.len() - text.trim_start_matches('\u{feff}').len()
+}
+
+fn starts_with_any(line: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| line.starts_with(start))
+}
+
 pub(super) fn read(text: &str) -> Result<Module<'_>> {
     limits::FILE_BYTES.check(text.len(), 0..0)?;
     let mut module = Module::empty(text);
     let (mut shared, mut names) = (Shared::default(), FxHashSet::default());
-    let mut at = text.len() - text.trim_start_matches('\u{feff}').len();
+    let mut at = after_mark(text);
     let mut is_marked = false;
     while let Some(line) = Line::all(text, at).find(|&line| !is_comment(text, line)) {
         let written = line.text(text);
         let opens_ir = written.trim_start_matches(['-', ' ', '\t']).starts_with('|');
         if opens_ir && (is_marked || is_marker(text, line)) {
-            at = next_marker(text, line.end);
-            let ir = &text[line.next.min(at)..at];
-            limits::IR_LINES
-                .check(memchr::memchr_iter(b'\n', ir.as_bytes()).count(), line.content..line.end)?;
-            module.ir = IrDocument::new(ir);
-            if let Some(triple) = module.ir.foreign_triple() {
-                let start = triple.as_ptr().addr() - text.as_ptr().addr();
-                return Err(Fault::new(start..start + triple.len(), Cause::OtherTarget(excerpt(triple))));
-            }
+            at = next_marker(text, line.next);
+            module.ir = ir_document(text, line, at)?;
             is_marked = true;
         } else if is_marker(text, line) || written.starts_with("%YAML") {
             (at, is_marked) = (line.next, true);
         } else if written.starts_with(TRITON_LISTING) {
-            at = next_marker(text, line.end);
+            at = next_marker(text, line.next);
         } else if is_marked || written.starts_with("name:") {
             limits::FUNCTIONS.check(module.functions.len() + 1, line.content..line.end)?;
             let header = Header::read(text, line).map_err(|fault| blame_cut(text, fault, false))?;
@@ -70,7 +79,11 @@ pub(super) fn read(text: &str) -> Result<Module<'_>> {
         }
     }
     if module.functions.is_empty() {
-        let cause = if is_marked { Cause::NoFunction } else { Cause::Empty };
+        let cause = match is_marked {
+            _ if text.trim_ascii().contains('\r') && !text.contains('\n') => Cause::CarriageReturns,
+            true => Cause::NoFunction,
+            false => Cause::Empty,
+        };
         return Err(at_end(text, cause));
     }
     module.unknown_opcodes = shared.unknown_opcodes.into_iter().collect();
@@ -78,22 +91,26 @@ pub(super) fn read(text: &str) -> Result<Module<'_>> {
     Ok(module)
 }
 
-/// The start of the first `---` or `...` line after `from`, or the end of the text.
+/// The IR below the line `opening`, up to `end`.
+fn ir_document(text: &str, opening: Line, end: usize) -> Result<IrDocument<'_>> {
+    let ir = &text[opening.next..end];
+    limits::IR_LINES
+        .check(memchr::memchr_iter(b'\n', ir.as_bytes()).count(), opening.content..opening.end)?;
+    let document = IrDocument::new(ir);
+    let Some(triple) = document.foreign_triple() else { return Ok(document) };
+    let start = triple.as_ptr().addr() - text.as_ptr().addr();
+    Err(Fault::new(start..start + triple.len(), Cause::OtherTarget(excerpt(triple))))
+}
+
+/// The start of the first `---` or `...` line from `from` on, or the end of the text.
 fn next_marker(text: &str, from: usize) -> usize {
-    let first = |marker: &str, end: usize| {
-        memmem::find_iter(&text.as_bytes()[from..end], marker)
-            .map(|newline| from + newline + 1)
-            .find(|&start| Line::at(text, start).is_some_and(|line| is_marker(text, line)))
-            .unwrap_or(end)
-    };
-    first("\n...", first("\n---", text.len()))
+    Line::all(text, from).find(|&line| is_marker(text, line)).map_or(text.len(), |line| line.start)
 }
 
 fn other_language(text: &str, first: Line) -> Cause {
-    let starts_with = |line: &str, starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
     let language = Line::all(text, first.start).take(100).find_map(|line| match line.text(text) {
-        line if starts_with(line, &IR_STARTS) => Some(Cause::LlvmIr),
-        line if starts_with(line, &ASSEMBLY_STARTS) && !line.starts_with("...") => Some(Cause::Assembly),
+        line if starts_with_any(line, &IR_STARTS) => Some(Cause::LlvmIr),
+        line if starts_with_any(line, &ASSEMBLY_STARTS) && !line.starts_with("...") => Some(Cause::Assembly),
         _ => None,
     });
     language.unwrap_or(Cause::NotMir)

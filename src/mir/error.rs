@@ -30,6 +30,8 @@ pub enum Cause {
     NotMir,
     #[error("the file has no machine function; it may be cut off")]
     NoFunction,
+    #[error("its lines end in carriage returns alone; save the file with LF or CRLF")]
+    CarriageReturns,
     #[error("the file ends in the middle of a function; it seems to be cut off")]
     CutOff,
     #[error("this function has no `name:`")]

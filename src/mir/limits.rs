@@ -10,7 +10,7 @@ pub(super) struct Limit {
     what: &'static str,
 }
 
-pub(super) const FILE_BYTES: Limit = Limit { most: 256 << 20, what: "bytes in a file" };
+pub(super) const FILE_BYTES: Limit = Limit { most: 128 << 20, what: "bytes in a file" };
 pub(super) const LINE_BYTES: Limit = Limit { most: 1 << 20, what: "bytes in a line of machine code" };
 pub(super) const IR_LINES: Limit = Limit { most: 2_000_000, what: "lines of LLVM IR" };
 pub(super) const FUNCTIONS: Limit = Limit { most: 100_000, what: "functions in a file" };

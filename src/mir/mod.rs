@@ -22,7 +22,7 @@ mod write;
 
 use std::sync::OnceLock;
 
-pub use document::is_mir;
+pub use document::{is_llvm_ir, is_mir};
 pub use error::ParseError;
 pub use llvm_ir::read_attributes;
 
@@ -95,7 +95,7 @@ impl<'a> Module<'a> {
     }
 
     /// Where an instruction came from, then each call that it was inlined at. Empty without debug information.
-    pub fn source_frames(&self, function: usize, origin: Origin) -> Vec<SourceLocation> {
+    fn source_frames(&self, function: usize, origin: Origin) -> Vec<SourceLocation> {
         let location = self.text_of(function, origin).rsplit_once("debug-location ");
         let metadata = Metadata { document: &self.ir, own: &self.layouts[function].metadata };
         location.map_or_else(Vec::new, |(_, node)| metadata.frames(node.trim_ascii_start()))

@@ -2,14 +2,15 @@
 
 use super::{Options, Padded};
 use crate::Error;
-use crate::asm::{Cause, Listing, ParseError};
+use crate::asm::{Listing, ParseError};
 use crate::hazard::{Fragments, Place, Report, Source, Survey};
 use crate::ir::Origin;
+use crate::mir::is_llvm_ir;
 
 impl Source for Listing<'_> {
-    fn place(&self, function: usize, origin: Origin) -> Place {
-        let text = self.text_of(function, origin).into();
-        Place { line: self.line_of(function, origin), text, used_at: self.used_at(origin) }
+    fn place(&self, _function: usize, origin: Origin) -> Place {
+        let text = self.text_of(origin).into();
+        Place { line: self.line_of(origin), text, used_at: self.used_at(origin) }
     }
 
     fn site_of(&self, origin: Origin) -> Origin {
@@ -56,8 +57,12 @@ pub(super) fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
 }
 
 fn read<'a>(text: &'a str, options: &Options) -> Result<Listing<'a>, Error> {
-    let listing = Listing::parse_with(text, options.cpu, &options.assembler)?;
-    if listing.functions.is_empty() { Err(Error::new(Cause::Empty)) } else { Ok(listing) }
+    if is_llvm_ir(text) {
+        return Err(Error::new(
+            "this is LLVM IR, and hazards depend on the final instructions: give llc's output",
+        ));
+    }
+    Ok(Listing::parse_with(text, options.cpu, &options.assembler)?)
 }
 
 fn survey_all(mut survey: Survey, listing: &Listing) -> Result<(Report, Vec<(Origin, u32)>), Error> {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::asm::{Assembler, Listing, ParseError};
+use crate::asm::{Assembler, Cause, Listing, ParseError, limits};
 use crate::hazard::{Fragment, Fragments};
 use crate::ir::{Function, InlineAsm, Instruction, Operand, Origin, Register};
 use crate::isa::{Bank, Cpu, PhysicalRegister};
@@ -18,6 +18,7 @@ pub(super) fn fragments(
     let mut fragments = Fragments::default();
     // Unrolled code repeats its statements, and one with a macro costs a run of llvm-mc.
     let mut by_text = FxHashMap::<String, Rc<Fragment>>::default();
+    let mut total = 0;
     let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
     for instruction in instructions.flat_map(Instruction::members) {
         let (Some(asm), Some(origin)) = (&instruction.inline_asm, instruction.origin) else { continue };
@@ -26,6 +27,8 @@ pub(super) fn fragments(
             Some(known) => Rc::clone(known),
             None => Rc::new(read(&text, cpu, assembler).map_err(|error| (origin, error))?),
         };
+        total += fragment.texts.len();
+        limits::INSTRUCTIONS.check(total).map_err(|cause| (origin, cause.into()))?;
         by_text.insert(text, Rc::clone(&fragment));
         fragments.insert(origin, fragment);
     }
@@ -33,8 +36,11 @@ pub(super) fn fragments(
 }
 
 fn read(text: &str, cpu: Cpu, assembler: &Assembler) -> Result<Fragment, ParseError> {
-    let listing = Listing::parse_with(text, Some(cpu), assembler)?;
-    let texts = listing.origins().map(|origin| listing.text_of(0, origin).to_owned()).collect();
+    let listing = match Listing::parse_with(text, Some(cpu), assembler) {
+        Err(error) if error.cause == Cause::Empty => return Ok(Fragment::default()),
+        listing => listing?,
+    };
+    let texts = listing.origins().map(|origin| listing.text_of(origin).to_owned()).collect();
     Ok(Fragment { functions: listing.functions, texts })
 }
 

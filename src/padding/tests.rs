@@ -64,10 +64,15 @@ fn a_hazard_within_one_statement_is_reported_and_left() {
 }
 
 #[test]
-fn unfinished_or_unknown_mir_is_refused() {
+fn unfinished_foreign_or_unknown_mir_is_refused() {
     for (body, cause) in [
         ("%0:vgpr_32 = V_MOV_B32_e32 0, implicit $exec", "virtual register"),
         ("$vgpr0 = COPY $vgpr1", "COPY is not yet expanded"),
+        ("ATOMIC_FENCE 5, 2", "ATOMIC_FENCE is not yet expanded"),
+        ("SI_END_CF $sgpr0_sgpr1", "SI_END_CF is not yet expanded"),
+        ("$vgpr0_vgpr1 = V_MOV_B64_PSEUDO 0", "V_MOV_B64_PSEUDO is not yet expanded"),
+        ("$vgpr0, $vgpr1 = V_PERMLANE32_SWAP_B32_e32 $vgpr0, $vgpr1", "gfx942 has no instruction V_PERM"),
+        ("$vgpr0, $vgpr1 = V_DUAL_MOV_B32_e32_X_MOV_B32_e32_gfx12 0, 0", "gfx942 has no instruction V_DUAL"),
         ("$vgpr0 = V_FROB_B32_e32 $vgpr1", "V_FROB_B32_e32 is unknown"),
         (&inline("v_frob $0"), "no instruction `v_frob`"),
         (&inline("v_mov_b32 $0, $7"), "cannot read"),
@@ -85,6 +90,25 @@ fn incomplete_cpus_are_refused_before_anything_that_the_user_could_mend() {
             assert!(error.cause.contains("incomplete"), "{error}");
         }
     }
+}
+
+#[test]
+fn what_is_neither_assembly_nor_mir_is_named() {
+    for (text, cause) in
+        [("", "no instruction"), ("; ModuleID = 'k'\ndefine void @k() {\n}\n", "this is LLVM IR")]
+    {
+        for options in [Options { cpu: None, ..on("gfx942") }, on("gfx942")] {
+            let error = check(text, &options).unwrap_err();
+            assert!(error.cause.contains(cause), "{error}");
+        }
+    }
+}
+
+#[test]
+fn inline_assembly_counts_towards_the_limit() {
+    let statement = inline(&"s_nop 0\\0A".repeat(10_000)) + "\n";
+    let error = check(&mir(&statement.repeat(101)), &on("gfx942")).unwrap_err();
+    assert!(error.cause.contains("the limit is 1000000 instructions") && error.line == Some(105), "{error}");
 }
 
 #[test]

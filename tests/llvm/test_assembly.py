@@ -2,34 +2,22 @@
 
 import json
 import re
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from support import cpu_of, execute, run
 
-ROOT = Path(__file__).resolve().parents[2]
 CPUS = ["gfx908", "gfx90a", "gfx942", "gfx950"]
 NOP = re.compile(r"(?m)^\s*s_nop (\d+)\n")
 MFMA = "v_mfma_f32_16x16x16_f16"
 
 
-def run(*command, text=None):
-    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def hazards(wavesched, *arguments, text=None):
-    return subprocess.run(
-        [wavesched, "hazards", *arguments],
-        input=text,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+def hazards(wavesched, *arguments, **options):
+    return execute(wavesched, "hazards", *arguments, **options)
 
 
 def findings(wavesched, text, *arguments):
-    result = hazards(wavesched, "--check", "--report", "-", *arguments, "-", text=text)
+    result = hazards(wavesched, "--check", "--report", "-", *arguments, "-", input=text, status=None)
     assert result.returncode in (0, 1), result.stderr
     found = json.loads(result.stdout)["findings"]
     assert result.returncode == bool(found)
@@ -37,15 +25,7 @@ def findings(wavesched, text, *arguments):
 
 
 def disassembly(cpu, text, folder, *flags):
-    run(
-        "llvm-mc-22",
-        "-triple=amdgcn-amd-amdhsa",
-        f"-mcpu={cpu}",
-        "-filetype=obj",
-        "-o",
-        folder / "k.o",
-        text=text,
-    )
+    run("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-filetype=obj", "-o", folder / "k.o", input=text)
     return run("llvm-objdump-22", "-d", *flags, folder / "k.o")
 
 
@@ -66,7 +46,7 @@ def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(wavesched, s
         for flags in [], ["--symbolize-operands"]:
             listed = findings(wavesched, disassembly(cpu, stripped, tmp_path, *flags), "--cpu", cpu)
             assert summary(listed) == summary(found), kernel.name
-        repaired = run(wavesched, "hazards", "-", text=stripped)
+        repaired = run(wavesched, "hazards", "-", input=stripped)
         assert NOP.sub("", repaired) == stripped
         assert findings(wavesched, disassembly(cpu, repaired, tmp_path), "--cpu", cpu) == [], kernel.name
 
@@ -74,25 +54,8 @@ def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(wavesched, s
 @pytest.mark.parametrize("cpu", CPUS)
 def test_assembly_has_the_hazards_of_its_mir(wavesched, shared, tmp_path, cpu):
     path = tmp_path / "random.mir"
-    run(
-        sys.executable,
-        shared / "hazards/hazard_diff.py",
-        "--cpu",
-        cpu,
-        "--count",
-        "2000",
-        "--emit",
-        path,
-    )
-    printer = [
-        "llc-22",
-        "-mtriple=amdgcn",
-        f"-mcpu={cpu}",
-        "-start-after=branch-relaxation",
-        "-o",
-        "-",
-        path,
-    ]
+    run(sys.executable, shared / "hazards/hazard_diff.py", "--cpu", cpu, "--count", "2000", "--emit", path)
+    printer = ["llc-22", "-mtriple=amdgcn", f"-mcpu={cpu}", "-start-after=branch-relaxation", "-o", "-", path]
     in_mir = findings(wavesched, path.read_text(), "--cpu", cpu)
     in_assembly = findings(wavesched, run(*printer), "--cpu", cpu)
     assert len(in_mir) > 1000
@@ -134,7 +97,7 @@ def test_macros_are_expanded_and_traced_to_their_lines(wavesched):
 
 def test_repair_keeps_macros_and_comments(wavesched):
     expected = MACROS.replace("    v_mov_b32 v4", "    s_nop 4\n    v_mov_b32 v4").replace("1:  ", "1:  s_nop 6\n\t")
-    assert run(wavesched, "hazards", "--cpu", "gfx942", "-", text=MACROS) == expected
+    assert run(wavesched, "hazards", "--cpu", "gfx942", "-", input=MACROS) == expected
 
 
 def test_an_included_macro_is_padded_from_outside_or_reported(wavesched, tmp_path):
@@ -146,33 +109,33 @@ def test_an_included_macro_is_padded_from_outside_or_reported(wavesched, tmp_pat
     kernel.write_text(f'.include "macros.inc"\n{inner}\nlate\n')
     assert run(wavesched, "hazards", *arguments) == kernel.read_text().replace("late", "s_nop 5\nlate")
     kernel.write_text('.include "macros.inc"\nboth\n')
-    result = hazards(wavesched, *arguments)
-    assert (result.returncode, result.stdout) == (1, kernel.read_text())
+    result = hazards(wavesched, *arguments, status=1)
+    assert result.stdout == kernel.read_text()
     assert "cannot be repaired from here" in result.stderr
 
 
 def test_the_assemblers_error_has_the_users_line(wavesched):
-    result = hazards(
-        wavesched,
-        "--cpu",
-        "gfx942",
-        "--check",
-        "-",
-        text="s_nop 0\nl: s_nop 0\n\nv_frob v0\ns_endpgm\n",
-    )
-    assert result.returncode == 2
+    text = "s_nop 0\nl: s_nop 0\n\nv_frob v0\ns_endpgm\n"
+    result = hazards(wavesched, "--cpu", "gfx942", "--check", "-", input=text, status=2)
     assert result.stderr.startswith("<stdin>:4: error: llvm-mc rejects this: invalid instruction")
 
 
-def test_the_table_of_mnemonics_is_current():
-    assert run(sys.executable, ROOT / "tools/mnemonics.py") == (ROOT / "models/mnemonics.tsv").read_text()
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process")
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (".rept 2000000000\ns_nop 0\n.endr\n", "expands past its limit on memory"),
+        (".macro twice\ntwice\ntwice\n.endm\ntwice\n", "macros cannot be nested"),
+    ],
+)
+def test_an_expansion_without_end_is_refused(wavesched, text, cause):
+    assert cause in hazards(wavesched, "--cpu", "gfx942", "--check", "-", input=text, status=2).stderr
 
 
 def test_gfx12_is_read_without_llvm_mc_and_then_refused(wavesched, shared):
     kernels = sorted((shared / "corpus/triton/mir").glob("*.gfx12*.mir"))
     assert kernels
     for kernel in kernels:
-        text = run(sys.executable, shared / "corpus/llvm24.py", "asm", kernel, "--cpu", kernel.suffixes[0][1:])
-        result = hazards(wavesched, "--check", "--llvm-mc", "/nonexistent", "-", text=text)
-        assert result.returncode == 2
+        text = run(sys.executable, shared / "corpus/llvm24.py", "asm", kernel, "--cpu", cpu_of(kernel))
+        result = hazards(wavesched, "--check", "--llvm-mc", "/nonexistent", "-", input=text, status=2)
         assert "are incomplete" in result.stderr, kernel.name

@@ -1,12 +1,11 @@
 """The hazard pass on MIR, against llc 22."""
 
-import json
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support import execute, run
 
 CPUS = ["gfx908", "gfx90a", "gfx942", "gfx950"]
 LLC_IN_PARTS = Path(__file__).with_name("llc_in_parts.py")
@@ -28,22 +27,9 @@ OVER = {
 }
 
 
-def run(*command, text=None):
-    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
 def llc(cpu, text):
     passes = ["-run-pass=post-RA-hazard-rec", "-verify-machineinstrs"]
-    return run(
-        "llc-22",
-        "-mtriple=amdgcn",
-        f"-mcpu={cpu}",
-        *passes,
-        "-x=mir",
-        "-o",
-        "-",
-        text=text,
-    )
+    return run("llc-22", "-mtriple=amdgcn", f"-mcpu={cpu}", *passes, "-x=mir", "-o", "-", input=text)
 
 
 def wait_states(text, function):
@@ -53,16 +39,9 @@ def wait_states(text, function):
 
 def test_filecheck_lines_of_llvms_test(wavesched, shared):
     test = shared / "llvm-tests/mai-hazards-gfx90a.mir"
-    padded = run(
-        wavesched,
-        "hazards",
-        "--cpu",
-        "gfx90a",
-        "-",
-        text=re.sub(r"(?m)^#.*\n", "", test.read_text()),
-    )
+    padded = run(wavesched, "hazards", "--cpu", "gfx90a", "-", input=re.sub(r"(?m)^#.*\n", "", test.read_text()))
     assert padded.count("\nname:") + padded.startswith("name:") == 140
-    run("FileCheck-22", "-check-prefix=GCN", test, text=padded)
+    run("FileCheck-22", "-check-prefix=GCN", test, input=padded)
 
 
 # Not every seed passes. Where llc mixes two paths at a join and pads a memory instruction by 1 or 2 too many, the
@@ -70,15 +49,7 @@ def test_filecheck_lines_of_llvms_test(wavesched, shared):
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("cpu", CPUS)
 def test_random_functions_agree_with_llc(wavesched, shared, tmp_path, cpu, seed):
-    ours = [
-        wavesched,
-        "hazards",
-        "--cpu",
-        cpu,
-        "--without-rule",
-        "mixed-accumulator",
-        "{}",
-    ]
+    ours = [wavesched, "hazards", "--cpu", cpu, "--without-rule", "mixed-accumulator", "{}"]
     options = ["--cpu", cpu, "--count", "2000", "--seed", str(seed), "--out", tmp_path, "--llc", LLC_IN_PARTS]
     assert "PASS" in run(sys.executable, shared / "hazards/hazard_diff.py", *options, "--", *ours)
 
@@ -90,28 +61,10 @@ def test_random_functions_agree_with_llc(wavesched, shared, tmp_path, cpu, seed)
 def test_where_llc_is_wrong(wavesched, shared, case, expected):
     text = (shared / f"hazards/cases/{case}.mir").read_text()
     cpu = re.search(r"-mcpu=(\w+)", text)[1]
-    padded = run(wavesched, "hazards", "--cpu", cpu, "-", text=text)
+    padded = run(wavesched, "hazards", "--cpu", cpu, "-", input=text)
     before = wait_states(text, "shown")
-    assert (
-        wait_states(padded, "shown") - before,
-        wait_states(llc(cpu, text), "shown") - before,
-    ) == expected
-    assert (
-        json.loads(
-            run(
-                wavesched,
-                "hazards",
-                "--cpu",
-                cpu,
-                "--check",
-                "--report",
-                "-",
-                "-",
-                text=padded,
-            )
-        )["findings"]
-        == []
-    )
+    assert (wait_states(padded, "shown") - before, wait_states(llc(cpu, text), "shown") - before) == expected
+    execute(wavesched, "hazards", "--cpu", cpu, "--check", "-", input=padded, status=0)
 
 
 def test_every_gfx9_case_of_too_little_is_listed(shared):
@@ -121,13 +74,7 @@ def test_every_gfx9_case_of_too_little_is_listed(shared):
 
 @pytest.mark.parametrize("version", [19, 22])
 def test_llc_finishes_a_kernel_that_we_padded(wavesched, version):
-    compiler = [
-        f"llc-{version}",
-        "-mtriple=amdgcn-amd-amdhsa",
-        "-mcpu=gfx942",
-        "-o",
-        "-",
-    ]
+    compiler = [f"llc-{version}", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-o", "-"]
     source = """
         declare <4 x float> @llvm.amdgcn.mfma.f32.16x16x16f16(<4 x half>, <4 x half>, <4 x float>, i32, i32, i32)
         define amdgpu_kernel void @k(ptr addrspace(1) %out, <4 x half> %a) {
@@ -138,10 +85,7 @@ def test_llc_finishes_a_kernel_that_we_padded(wavesched, version):
           ret void
         }"""
     check = [wavesched, "hazards", "--check", "-"]
-    assert subprocess.run(check, input=run(*compiler, text=source), text=True, check=False).returncode == 1
-    mir = run(*compiler, "-stop-before=post-RA-hazard-rec", text=source)
-    padded = run(wavesched, "hazards", "-", text=mir)
-    run(
-        *check,
-        text=run(*compiler, "-x=mir", "-start-after=post-RA-hazard-rec", text=padded),
-    )
+    execute(*check, input=run(*compiler, input=source), status=1)
+    mir = run(*compiler, "-stop-before=post-RA-hazard-rec", input=source)
+    padded = run(wavesched, "hazards", "-", input=mir)
+    run(*check, input=run(*compiler, "-x=mir", "-start-after=post-RA-hazard-rec", input=padded))

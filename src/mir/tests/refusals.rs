@@ -1,3 +1,5 @@
+//! Bad MIR gets its place and its cause.
+
 use super::{SAMPLE, function_of};
 use crate::mir::error::Cause;
 use crate::mir::{Module, ParseError};
@@ -13,6 +15,7 @@ fn other_kinds_of_file() {
         ("\u{feff}\n# nothing\n", Cause::Empty),
         ("; ModuleID = 'k'\ndefine void @k() {\n}\n", Cause::LlvmIr),
         ("kernel:\n\ts_endpgm\n", Cause::Assembly),
+        ("---\rname: f\r...\r", Cause::CarriageReturns),
         ("int main() {}\n", Cause::NotMir),
         ("--- |\n  define void @k() {\n", Cause::NoFunction),
         ("--- |\n  target triple = \"x86_64--\"\n...\n", Cause::OtherTarget("x86_64--".to_owned())),
