@@ -3,7 +3,7 @@
 use super::body::BodyReader;
 use super::cursor::{Cursor, unescape};
 use super::error::{Cause, Result};
-use super::operand::{register_flag, skip_operand};
+use super::operand::{is_implicit, register_flag, skip_operand};
 use crate::ir::{InlineAsm, Instruction, Operand, OperandFlags};
 use crate::isa::Opcode;
 
@@ -33,6 +33,8 @@ const ASM_PROPERTIES: [(&str, i64); 3] =
 
 /// The kinds of an `INLINEASM`'s operand groups, from kind 1 on, as newer LLVM prints them.
 const ASM_GROUPS: [&str; 7] = ["reguse", "regdef", "regdef-ec", "clobber", "imm", "mem", "func"];
+/// In a group's descriptor, the count of its operands follows the three bits of its kind.
+const ONE_OPERAND: i64 = 1 << 3;
 
 impl<'a> BodyReader<'_, 'a> {
     /// Leaves the cursor at the end of the instruction's last token.
@@ -132,7 +134,6 @@ impl<'a> BodyReader<'_, 'a> {
 
     /// People may write an implicit operand early. LLVM moves it behind the explicit ones.
     fn put_implicit_operands_last(&mut self, first_mention: usize) {
-        let is_implicit = |operand: &Operand| matches!(operand, Operand::Register(register) if register.flags.contains(OperandFlags::IMPLICIT));
         if self.operands.is_sorted_by_key(is_implicit) {
             return;
         }
@@ -166,7 +167,7 @@ impl<'a> BodyReader<'_, 'a> {
             let word = next.clone().word();
             let operand = match (1..).zip(ASM_GROUPS).find(|group| group.1 == word) {
                 Some((kind, _)) => {
-                    skip_operand(&mut next).map(|_| Some(Operand::Immediate(kind | 1 << 3)))?
+                    skip_operand(&mut next).map(|_| Some(Operand::Immediate(kind | ONE_OPERAND)))?
                 }
                 None if ATTACHMENTS.contains(&word) => skip_operand(&mut next).map(|_| None)?,
                 None => Some(self.operand(&mut next, OperandFlags::empty())?),

@@ -26,6 +26,10 @@ pub(super) fn register_flag(word: &str) -> Option<OperandFlags> {
     })
 }
 
+pub(super) fn is_implicit(operand: &Operand) -> bool {
+    matches!(operand, Operand::Register(register) if register.flags.contains(OperandFlags::IMPLICIT))
+}
+
 /// Moves past an operand that no pass looks into.
 pub(super) fn skip_operand<'a>(cursor: &mut Cursor<'a>) -> Result<&'a str> {
     let start = cursor.at;
@@ -155,7 +159,7 @@ impl<'a> BodyReader<'_, 'a> {
         has_class: bool,
     ) -> Operand {
         let [start, sigil, end] = at.map(offset);
-        let id = if let Register::Virtual { id, .. } = register { Some(id) } else { None };
+        let id = register.virtual_id();
         let operand = self.operands.len() as u32;
         self.layout.mentions.push(Mention { start, sigil, end, operand, id, flags, has_class });
         Operand::Register(RegisterOperand { register, flags })

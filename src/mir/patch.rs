@@ -6,7 +6,7 @@ use index_vec::IndexVec;
 
 use super::cursor::Cursor;
 use super::layout::{FunctionText, Mention, span};
-use super::operand::class_annotation;
+use super::operand::{class_annotation, is_implicit};
 use crate::ir::{Function, Instruction, Operand, OperandFlags, Origin, Register, RegisterOperand, VirtualId};
 
 /// The flags that depend on where an instruction stands, in the order that LLVM prints them.
@@ -27,10 +27,7 @@ pub(super) struct Patcher<'w> {
 }
 
 fn id_of(operand: &RegisterOperand) -> Option<VirtualId> {
-    match operand.register {
-        Register::Virtual { id, .. } => Some(id),
-        Register::Physical(_) => None,
-    }
+    operand.register.virtual_id()
 }
 
 fn operand_of<'i>(instruction: &'i Instruction, mention: &Mention) -> Option<&'i RegisterOperand> {
@@ -49,17 +46,13 @@ impl<'w> Patcher<'w> {
         let is_declared = |id: VirtualId| layout.registers.get(id).is_some_and(|register| register.declared);
         let mut needs_class: IndexVec<_, _> =
             function.registers.indices().map(|id| !is_declared(id)).collect();
-        if needs_class.iter().any(|&needs| needs) {
-            for member in
-                function.blocks.iter().flat_map(|block| &block.instructions).flat_map(Instruction::members)
-            {
-                for mention in member.origin.map_or(&[][..], |origin| layout.mentions_of(origin)) {
-                    if let Some(id) =
-                        operand_of(member, mention).and_then(id_of).filter(|_| mention.has_class)
-                    {
-                        needs_class[id] = false;
-                    }
-                }
+        let members =
+            function.blocks.iter().flat_map(|block| &block.instructions).flat_map(Instruction::members);
+        for member in members {
+            let mentions = member.origin.map_or(&[][..], |origin| layout.mentions_of(origin));
+            let stating = mentions.iter().filter(|mention| mention.has_class);
+            for id in stating.filter_map(|mention| id_of(operand_of(member, mention)?)) {
+                needs_class[id] = false;
             }
         }
         Self { text, function, layout, fresh_numbers, needs_class }
@@ -125,7 +118,9 @@ impl<'w> Patcher<'w> {
 
     /// An instruction that a pass made. It may name integers, blocks and whole registers.
     pub fn print(&mut self, instruction: &Instruction) -> String {
-        let is_result = |operand: &&Operand| matches!(operand, Operand::Register(register) if register.is_def() && !register.flags.contains(OperandFlags::IMPLICIT));
+        let is_result = |operand: &&Operand| {
+            !is_implicit(operand) && matches!(operand, Operand::Register(register) if register.is_def())
+        };
         let (results, others) =
             instruction.operands.split_at(instruction.operands.iter().take_while(is_result).count());
         let mut list = |operands: &[Operand]| {

@@ -116,23 +116,22 @@ impl<'w, 'a> FunctionWriter<'w, 'a> {
         self.orphaned_comments(place.origins.end);
     }
 
+    /// No pass makes a bundle, so its braces are in the text.
     fn bundle(&mut self, head: &Instruction) {
-        let closing = head.origin.and_then(|origin| self.layout.instructions[origin].closing.clone());
-        let needs_braces = closing.is_none() && !head.bundled.is_empty();
-        self.instruction(head, if needs_braces { " {" } else { "" });
+        self.instruction(head);
         self.indent += "  ";
-        head.bundled.iter().for_each(|member| self.instruction(member, ""));
+        head.bundled.iter().for_each(|member| self.instruction(member));
         self.indent.truncate(self.indent.len() - 2);
-        if let Some(closing) = closing {
+        if let Some(closing) =
+            head.origin.and_then(|origin| self.layout.instructions[origin].closing.as_ref())
+        {
             self.output.copy(span(closing.start, closing.end), &self.indent);
-        } else if needs_braces {
-            self.new_line("}");
         }
     }
 
-    fn instruction(&mut self, instruction: &Instruction, suffix: &str) {
+    fn instruction(&mut self, instruction: &Instruction) {
         let Some(origin) = instruction.origin else {
-            let line = self.patcher.print(instruction) + suffix;
+            let line = self.patcher.print(instruction);
             return self.new_line(&line);
         };
         let place = &self.layout.instructions[origin];
@@ -156,7 +155,6 @@ impl<'w, 'a> FunctionWriter<'w, 'a> {
         }
         self.output.copy(lead, &self.indent);
         self.patcher.write(instruction, origin, &mut self.output.written);
-        self.output.written += suffix;
         self.output.written += &text[span(place.end, place.next)];
         self.output.from = place.next as usize;
     }

@@ -32,6 +32,13 @@ pub(super) enum Operator {
     Xor,
 }
 
+/// LLVM's `nuw` and `nsw`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct NeverWraps {
+    pub unsigned: bool,
+    pub signed: bool,
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Integer {
     Constant(i64),
@@ -50,8 +57,8 @@ pub(super) enum Operation {
     Cast(ValueId),
     /// `phi` or `select`.
     Merge(Rc<[ValueId]>),
-    /// Integer arithmetic, and whether it cannot wrap, unsigned and signed.
-    Arithmetic { operator: Operator, left: ValueId, right: Integer, never_wraps: [bool; 2] },
+    /// Integer arithmetic.
+    Arithmetic { operator: Operator, left: ValueId, right: Integer, never_wraps: NeverWraps },
     /// `zext` or `sext`, of a value with so many bits.
     Extend { value: ValueId, bits: u32, is_signed: bool },
     /// `select` between integers.
@@ -102,18 +109,7 @@ impl<'a> Values<'_, 'a> {
     /// Reads an instruction, or a constant expression, whose operands stand in parentheses.
     fn expression(&mut self, mut cursor: Cursor<'a>) -> Option<Definition> {
         let opcode = cursor.skip_blanks().word();
-        let mut never_wraps = [false; 2];
-        loop {
-            let mut after = *cursor.skip_blanks();
-            match after.word() {
-                "nuw" => never_wraps[0] = true,
-                "nsw" => never_wraps[1] = true,
-                "disjoint" => never_wraps = [true; 2],
-                "inbounds" | "nusw" | "nneg" | "exact" => {}
-                _ => break,
-            }
-            cursor = after;
-        }
+        let never_wraps = wrapping_flags(&mut cursor);
         let operands =
             if cursor.peek() == b'(' { cursor.bracketed(b'(', b')')? } else { cursor.skip_to(b";")? };
         let integer = |operation| Definition { operation, space: UNKNOWN_SPACE };
@@ -131,7 +127,7 @@ impl<'a> Values<'_, 'a> {
                 let (value, bits) = self.integer(operands)?;
                 Some(integer(Operation::Extend { value, bits, is_signed: opcode == "sext" }))
             }
-            "getelementptr" => self.element_pointer(operands, never_wraps[0]),
+            "getelementptr" => self.element_pointer(operands, never_wraps.unsigned),
             "addrspacecast" | "bitcast" => {
                 let (from, to) = operands.rsplit_once(" to ")?;
                 Some(Definition {
@@ -172,7 +168,7 @@ impl<'a> Values<'_, 'a> {
         &mut self,
         operator: Operator,
         operands: &'a str,
-        never_wraps: [bool; 2],
+        never_wraps: NeverWraps,
     ) -> Option<Operation> {
         let mut operands = split_commas(operands);
         let (left, bits) = self.integer(operands.next()?)?;
@@ -268,6 +264,22 @@ impl<'a> Values<'_, 'a> {
     }
 }
 
+/// Reads the flags after an opcode.
+fn wrapping_flags(cursor: &mut Cursor) -> NeverWraps {
+    let mut never_wraps = NeverWraps::default();
+    loop {
+        let mut after = *cursor.skip_blanks();
+        match after.word() {
+            "nuw" => never_wraps.unsigned = true,
+            "nsw" => never_wraps.signed = true,
+            "disjoint" => never_wraps = NeverWraps { unsigned: true, signed: true },
+            "inbounds" | "nusw" | "nneg" | "exact" => {}
+            _ => return never_wraps,
+        }
+        *cursor = after;
+    }
+}
+
 /// The width of `i32 x`, and the `x`.
 fn integer_type(typed: &str) -> Option<(u32, &str)> {
     let mut cursor = Cursor::over(typed.strip_prefix('i')?);
@@ -303,10 +315,8 @@ fn result_space(instruction: &str) -> Option<AddressSpace> {
         "inttoptr" | "addrspacecast" | "bitcast" => instruction.rsplit_once(" to ")?.1,
         "extractvalue" | "atomicrmw" | "va_arg" | "alloca" | "getelementptr" => return None,
         _ => {
-            &instruction[instruction
-                .match_indices("ptr")
-                .map(|found| found.0)
-                .find(|&at| instruction[..at].ends_with(' ') || at == 0)?..]
+            let starts_word = |&(at, _): &(usize, _)| at == 0 || instruction[..at].ends_with(' ');
+            &instruction[instruction.match_indices("ptr").find(starts_word)?.0..]
         }
     };
     pointer_type(&mut Cursor::over(typed))

@@ -45,14 +45,18 @@ fn linear(values: &mut Values, mut form: Linear) -> Linear {
             Operation::Extend { .. } => return Linear { never_wraps: false, ..form },
             // An extension can be moved inside only arithmetic that does not wrap.
             Operation::Arithmetic { operator, left, right: Integer::Constant(mut right), never_wraps }
-                if never_wraps.get(form.extension as usize).is_none_or(|&holds| holds) =>
+                if match form.extension {
+                    Extension::Zero => never_wraps.unsigned,
+                    Extension::Sign => never_wraps.signed,
+                    Extension::None => true,
+                } =>
             {
                 if form.extension == Extension::Zero {
                     right &= all_ones(form.bits).cast_signed();
                 }
                 match operator {
                     Operator::Add => form.offset = form.offset.wrapping_add(right.wrapping_mul(form.scale)),
-                    Operator::Or if never_wraps[0] => {
+                    Operator::Or if never_wraps.unsigned => {
                         form.offset = form.offset.wrapping_add(right.wrapping_mul(form.scale))
                     }
                     Operator::Subtract => {
@@ -63,7 +67,7 @@ fn linear(values: &mut Values, mut form: Linear) -> Linear {
                     _ => break,
                 }
                 form.value = left;
-                form.never_wraps &= never_wraps[0] && operator != Operator::Subtract;
+                form.never_wraps &= never_wraps.unsigned && operator != Operator::Subtract;
             }
             _ => break,
         }

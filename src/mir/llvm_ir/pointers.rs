@@ -17,6 +17,8 @@ const POINTER_STEPS: usize = 10;
 const MOST_MERGED: usize = 32;
 /// An address with more variables than this is left whole.
 const MOST_TERMS: usize = 16;
+/// The address spaces after this are those of buffers, whose offsets are narrower than their pointers.
+const LAST_PLAIN_SPACE: u32 = 6;
 
 /// What is known so far about one function's memory operands.
 pub(in crate::mir) struct Analysis<'r, 'a> {
@@ -78,8 +80,7 @@ fn describe(values: &mut Values, value: ValueId) -> Pointer {
         never_wraps: true,
         bits: pointer_bits(address_space),
     };
-    // The offsets of buffer pointers are narrower than the pointers.
-    if pointer.bits <= 64 && address_space.0 <= 6 {
+    if address_space.0 <= LAST_PLAIN_SPACE {
         take_offsets(values, &mut pointer);
     }
     pointer.bits = pointer.bits.min(64);
@@ -151,7 +152,7 @@ fn take_offsets(values: &mut Values, pointer: &mut Pointer) {
 }
 
 fn has_offsets_of(space: AddressSpace, bits: u32) -> bool {
-    space.0 <= 6 && pointer_bits(space) == bits
+    space.0 <= LAST_PLAIN_SPACE && pointer_bits(space) == bits
 }
 
 fn add_index(values: &mut Values, pointer: &mut Pointer, index: Index) {

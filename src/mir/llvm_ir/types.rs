@@ -11,6 +11,7 @@ use crate::mir::cursor::{Cursor, split_commas};
 /// How deeply types may nest. A deeper one has no known size.
 const DEEPEST: usize = 16;
 
+/// The `p` entries of the data layout.
 pub(in crate::mir) fn pointer_bits(space: AddressSpace) -> u32 {
     match space.0 {
         2 | 3 | 5 | 6 => 32,

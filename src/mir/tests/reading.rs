@@ -1,3 +1,5 @@
+//! What the reader makes of good MIR.
+
 use super::{SAMPLE, function_of};
 use crate::ir::{Attributes, Function, Instruction, Operand, OperandFlags, Origin, Register, SourceLocation};
 use crate::isa::{Bank, Opcode};

@@ -1,3 +1,5 @@
+//! Only what a pass changed is written anew.
+
 use super::{SAMPLE, function_of};
 use crate::ir::{Function, Instruction, Operand, OperandFlags, Register, RegisterOperand, VirtualRegister};
 use crate::isa::{Opcode, PhysicalRegister};
