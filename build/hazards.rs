@@ -68,7 +68,9 @@ pub fn generate() -> String {
         writeln!(rules, "Rule {{ name: {name:?}, about: {about:?}, source: {source:?} }},").unwrap();
         for case in &cases {
             for (cpus, waits) in &case.waits {
-                let wanted = |cpu: &&str| case.like.as_ref().is_none_or(|like| like.on.contains(cpu));
+                let wanted = |cpu: &&str| {
+                    case.like.as_ref().is_none_or(|like| like.on.split(' ').any(|on| on == *cpu))
+                };
                 for cpu in cpus.split(' ').filter(wanted) {
                     rows.entry(cpu.into()).or_default().push_str(&row(index, case, waits));
                 }

@@ -93,33 +93,56 @@ pub(super) fn split_encoding(mnemonic: &str) -> (&str, &str) {
     mnemonic.split_at(mnemonic.len() - suffix.map_or(0, str::len))
 }
 
+/// What a mnemonic's suffix and its modifiers say about its form.
+#[derive(Default)]
+struct Wanted {
+    /// SDWA, DPP or neither.
+    encoding: OpcodeFlags,
+    /// A bit for each of [`SELECTORS`].
+    selectors: u8,
+    /// Whether an atomic returns the old value.
+    returns: bool,
+    /// Whether it needs the long encoding, VOP3.
+    long: bool,
+}
+
+impl Wanted {
+    fn new(suffix: &str, words: &Words) -> Self {
+        let mut wanted = Self { long: suffix.starts_with("_e64"), ..Self::default() };
+        wanted.encoding.set(OpcodeFlags::SDWA, suffix == "_sdwa");
+        wanted.encoding.set(OpcodeFlags::DPP, suffix.ends_with("_dpp"));
+        for &(name, value) in &words.modifiers {
+            match name {
+                "dst_sel" | "dst_unused" | "src0_sel" | "src1_sel" => wanted.encoding |= OpcodeFlags::SDWA,
+                "quad_perm" | "dpp8" => wanted.encoding |= OpcodeFlags::DPP,
+                "row_en" => {}
+                _ if name.starts_with("row_") || name.starts_with("wave_") => {
+                    wanted.encoding |= OpcodeFlags::DPP
+                }
+                "glc" | "sc0" => wanted.returns = true,
+                "th" => wanted.returns = value.contains("return"),
+                "clamp" | "mul" | "div" | "op_sel" => wanted.long = true,
+                _ => wanted.selectors |= selector_bit(name),
+            }
+        }
+        wanted.long |=
+            wanted.encoding.is_empty() && words.operands.iter().any(|operand| operand.modifiers != 0);
+        wanted
+    }
+}
+
 /// The form that an assembler would pick: the shortest encoding that holds these words.
 pub(super) fn choose<'a>(forms: &'a [Form], suffix: &str, words: &Words) -> Option<&'a Form> {
-    let mut encoding = OpcodeFlags::empty();
-    let (mut selectors, mut returns) = (0, false);
-    let mut long = suffix.starts_with("_e64");
-    encoding.set(OpcodeFlags::SDWA, suffix == "_sdwa");
-    encoding.set(OpcodeFlags::DPP, suffix.ends_with("_dpp"));
-    for &(name, value) in &words.modifiers {
-        match name {
-            "dst_sel" | "dst_unused" | "src0_sel" | "src1_sel" => encoding |= OpcodeFlags::SDWA,
-            "quad_perm" | "dpp8" => encoding |= OpcodeFlags::DPP,
-            "row_en" => {}
-            _ if name.starts_with("row_") || name.starts_with("wave_") => encoding |= OpcodeFlags::DPP,
-            "glc" | "sc0" => returns = true,
-            "th" => returns = value.contains("return"),
-            "clamp" | "mul" | "div" | "op_sel" => long = true,
-            _ => selectors |= selector_bit(name),
-        }
-    }
-    long |= encoding.is_empty() && words.operands.iter().any(|operand| operand.modifiers != 0);
+    let Wanted { encoding, selectors, returns, long } = Wanted::new(suffix, words);
+    let takes_operands = |form: &Form| {
+        let slots = form.slots_for(words);
+        slots.is_some_and(|slots| slots.zip(&words.operands).all(|(slot, written)| slot.takes(written.value)))
+    };
     let fits = |form: &&Form| {
         form.opcode.flags() & (OpcodeFlags::SDWA | OpcodeFlags::DPP) == encoding
             && (form.selectors == selectors || form.opcode.is(OpcodeFlags::IMAGE))
             && form.returns.is_none_or(|form| form == returns)
-            && form
-                .slots_for(words)
-                .is_some_and(|slots| slots.zip(&words.operands).all(|(s, o)| s.takes(o.value)))
+            && takes_operands(form)
     };
     forms.iter().filter(fits).min_by_key(|form| form.opcode.is(OpcodeFlags::VOP3) != long)
 }

@@ -40,8 +40,10 @@ fn a_vopd_pair_is_a_valu_instruction_with_two_results() {
 
 #[test]
 fn every_form_of_an_instruction_is_on_the_cpus_that_have_it() {
-    let lacking =
-        |name| Cpu::all().filter(|&cpu| opcode(name).is_foreign_to(cpu)).map(Cpu::name).collect::<Vec<_>>();
+    let lacking = |name| {
+        let cpus = ["gfx908", "gfx90a", "gfx942", "gfx950"].into_iter();
+        cpus.filter(|each| opcode(name).is_foreign_to(cpu(each))).collect::<Vec<_>>()
+    };
     assert_eq!(lacking("V_SMFMAC_F32_16X16X32_F16_e64"), ["gfx908", "gfx90a"]);
     assert_eq!(lacking("V_MFMA_F32_32X32X16_F16_mac_vgprcd_e64"), ["gfx908", "gfx90a", "gfx942"]);
     assert!(
