@@ -15,7 +15,8 @@ pub(super) fn solve(model: &Model, budget: &mut Budget) -> Option<Claim> {
     let nodes = (budget.left() / node_work as u64).clamp(1, i32::MAX as u64);
     let (built, variables) = model.build(good_lp::highs);
     let built = built.set_threads(1).set_option("mip_max_nodes", nodes as i32).set_option("mip_rel_gap", 0.0);
-    let solution = built.solve().ok();
+    // With presolve, HiGHS calls a solution optimal that is not, on the first region of the test that compares it.
+    let solution = built.set_option("presolve", "off").solve().ok();
     let optimal = solution.as_ref().is_some_and(|found| matches!(found.status(), SolutionStatus::Optimal));
     budget.spend(if optimal { model.pivot_work() * variables.len() } else { nodes as usize * node_work });
     let solution = solution?;

@@ -59,6 +59,7 @@ fn highs_agrees_on_mid_sized_regions() {
         let outcome =
             region.solve_window(0..22, usize::MAX, ample()).expect("the program is within the limit");
         let (best, exact) = (region.plain_fit(&outcome.order), region.solve(Solver::Exact));
-        assert!(outcome.bound == Some(best) && exact.filled <= best && best <= exact.bound, "seed {seed}");
+        assert_eq!(outcome.bound, Some(best), "seed {seed}");
+        assert!(exact.filled <= best && best <= exact.bound, "seed {seed}: {best}, {exact:?}");
     }
 }
