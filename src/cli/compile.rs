@@ -15,9 +15,9 @@ pub struct Args {
     file: PathBuf,
     #[command(flatten)]
     scheduling: SchedulingArgs,
-    /// Where the code goes [default: standard output]
-    #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
+    /// Where the code goes; - is standard output
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    output: PathBuf,
     /// What to write [default: obj if OUT ends in .o, else asm]
     #[arg(long, value_enum)]
     emit: Option<Emit>,
@@ -37,11 +37,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
     // Unlike scheduled MIR, the code cannot stand in for its input.
-    files::keep_apart(args.output.as_deref(), &args.file, None)?;
-    files::keep_apart(args.report.as_deref(), &args.file, args.output.as_deref())?;
+    files::keep_apart(Some(&args.output), &args.file, None)?;
+    files::keep_apart(args.report.as_deref(), &args.file, Some(&args.output))?;
     let (name, module) = files::read_bytes(&args.file)?;
-    let names_object =
-        args.output.as_ref().is_some_and(|path| path.extension().is_some_and(|end| end == "o"));
+    let names_object = args.output.extension().is_some_and(|end| end == "o");
     let emit = args.emit.unwrap_or(if names_object { Emit::Obj } else { Emit::Asm });
     let toolchain = Toolchain {
         llc: args.llc.clone(),
@@ -55,13 +54,13 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     if let Some(folder) = &args.save_temps {
         fs::create_dir_all(folder).map_err(|error| Failure::about(folder, error))?;
         for (stage, text) in &compiled.stages {
-            files::write(Some(&folder.join(stage)), text.as_bytes())?;
+            files::write(&folder.join(stage), text.as_bytes())?;
         }
     }
     if let Some(path) = &args.report {
-        files::write(Some(path), compiled.report.to_json().as_bytes())?;
+        files::write(path, compiled.report.to_json().as_bytes())?;
     }
-    files::write(args.output.as_deref(), &compiled.output)?;
+    files::write(&args.output, &compiled.output)?;
     tell(name, &compiled);
     Ok(args.scheduling.outcome(&compiled.report))
 }

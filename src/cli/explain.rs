@@ -46,15 +46,15 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     };
     input.warn(&explanation.report().warnings);
     if let Some(path) = &args.html {
-        files::write(Some(path), explanation.html(&style).as_bytes())?;
+        files::write(path, explanation.html(&style).as_bytes())?;
     }
     if let Some(path) = &args.report {
-        files::write(Some(path), explanation.report().to_json().as_bytes())?;
+        files::write(path, explanation.report().to_json().as_bytes())?;
     }
     // Standard output holds one thing only.
     let is_taken = [&args.html, &args.report].into_iter().flatten().any(|path| files::is_stdout(path));
     if args.output.is_some() || !is_taken {
-        files::write(args.output.as_deref(), explanation.text(&style).as_bytes())?;
+        files::write(args.output.as_deref().unwrap_or(Path::new("-")), explanation.text(&style).as_bytes())?;
     }
     Ok(args.scheduling.outcome(explanation.report()))
 }

@@ -98,9 +98,8 @@ pub fn is_stdout(path: &Path) -> bool {
     matches!(Destination::of(path), Ok(Destination::Stdout))
 }
 
-/// Writes to `path`, or with none or `-` to standard output.
-pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
-    let path = path.unwrap_or(Path::new("-"));
+/// Writes to `path`, or with `-` to standard output.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
     let name = if path == Path::new("-") { Path::new("<stdout>") } else { path };
     let written = Destination::of(path).and_then(|destination| destination.write(bytes));
     written.map_err(|error| Failure::about(name, error))

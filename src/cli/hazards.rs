@@ -1,7 +1,7 @@
 //! `wavesched hazards`.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use wavesched::Cpu;
 use wavesched::padding::{self, Assembler, Finding, Options, Report};
@@ -28,9 +28,9 @@ pub struct Args {
     /// Write the findings as JSON; `-` is standard output
     #[arg(long, value_name = "OUT.json")]
     report: Option<PathBuf>,
-    /// Where the padded text goes [default: standard output]
-    #[arg(short, value_name = "OUT")]
-    output: Option<PathBuf>,
+    /// Where the padded text goes; `-` is standard output
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    output: PathBuf,
     /// What expands macros and symbols [default: llvm-mc-22, llvm-mc, or ROCm's]
     #[arg(long, value_name = "PROGRAM")]
     llvm_mc: Option<PathBuf>,
@@ -40,16 +40,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
-    let is_stdout = |path: &PathBuf| path == Path::new("-");
-    if !args.check
-        && args.report.as_ref().is_some_and(is_stdout)
-        && args.output.as_ref().is_none_or(is_stdout)
-    {
-        return Err(Failure(
-            "error: the report and the padded text cannot both go to standard output".into(),
-        ));
-    }
-    files::keep_apart(args.report.as_deref(), &args.file, args.output.as_deref())?;
+    files::keep_apart(args.report.as_deref(), &args.file, (!args.check).then_some(&args.output))?;
     let input = Input::read(&args.file)?;
     let options =
         Options { cpu: args.cpu, without_rules: args.without_rule.clone(), assembler: args.assembler() };
@@ -61,14 +52,14 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         (report, failed)
     } else {
         let padded = padding::pad(&input.text, &options).map_err(|error| input.refused(error))?;
-        files::write(args.output.as_deref(), padded.text.as_bytes())?;
+        files::write(&args.output, padded.text.as_bytes())?;
         let left = padded.report.findings.iter().filter(|finding| !finding.repairable);
         let failed = left.inspect(|finding| describe(&input, finding)).count() > 0;
         (padded.report, failed)
     };
     if let Some(path) = &args.report {
         let json = serde_json::to_string_pretty(&report).map_err(|error| Failure::about(path, error))?;
-        files::write(Some(path), (json + "\n").as_bytes())?;
+        files::write(path, (json + "\n").as_bytes())?;
     }
     Ok(if failed { Outcome::Findings } else { Outcome::Done })
 }

@@ -25,9 +25,9 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
     let input = Input::read(&args.file)?;
     let scheduled = wavesched::schedule(&input.text, args.scheduling.cpu, &args.scheduling.options());
     let scheduled = scheduled.map_err(|error| input.refused(error))?;
-    files::write(Some(&args.output), scheduled.text.as_bytes())?;
+    files::write(&args.output, scheduled.text.as_bytes())?;
     if let Some(path) = &args.report {
-        files::write(Some(path), scheduled.report.to_json().as_bytes())?;
+        files::write(path, scheduled.report.to_json().as_bytes())?;
     }
     input.warn(&scheduled.report.warnings);
     files::tell(&scheduled.report);

@@ -21,7 +21,7 @@ use std::{fmt, mem};
 
 use crate::isa::Cpu;
 use crate::options::Options;
-use crate::report::{Report, Warning};
+use crate::report::{Report, Warning, readable_name};
 use assembly::Assembly;
 use route::{Route, Routed, Selected};
 use stock::Stock;
@@ -84,7 +84,7 @@ pub struct Fallback {
 
 impl fmt::Display for Fallback {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "`{}` falls back to the stock compile: {}", self.function, self.reason)
+        write!(out, "`{}` falls back to the stock compile: {}", readable_name(&self.function), self.reason)
     }
 }
 
@@ -152,6 +152,7 @@ pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Resul
         routed => beside_stock(routed, &mut stock, &fenced, toolchain.emit, options)?,
     };
     compiled.report.warnings.extend(fenced.iter().map(|name| {
+        let name = readable_name(name);
         let message =
             format!("machine-sink is off for `{name}`, where it would move a load below a fence or barrier");
         Warning::about(None, message)
@@ -208,7 +209,7 @@ fn choose(routed: Routed, stock: &Assembly, emit: Emit, options: &Options) -> (C
         Emit::Obj => names.is_empty().then(|| mem::take(&mut compiled.output)),
     };
     if output.is_none() {
-        let reason = format!("its code cannot be joined with that of `{}`", names[0]);
+        let reason = format!("its code cannot be joined with that of `{}`", readable_name(names[0]));
         let others = stock.names().filter(|name| !names.contains(name));
         fallbacks.extend(others.map(|name| Fallback::new(name, &reason)).collect::<Vec<_>>());
     }

@@ -312,5 +312,6 @@ def test_errors_reach_the_user_and_leave_nothing_behind(wavesched, tmp_path):
     refusal = execute(wavesched, "compile", "--cpu", "gfx942", source, "-o", source, status=2).stderr
     assert "also the input" in refusal
     assert source.read_text() == DIVIDE
+    assert "both go to standard output" in execute(wavesched, "compile", source, "--report", "-", status=2).stderr
     assert output.read_text() == "earlier"
     assert sorted(tmp_path.iterdir()) == [source, output]

@@ -60,7 +60,7 @@ impl Build {
             Command::new(&self.cxx).args(objects).arg(library).args(LINK_FLAGS).arg("-o").arg(&linked),
         )?;
         // A link that fails or is interrupted must not leave half a plugin where a build system looks for one.
-        files::write(Some(&self.output), &files::read_bytes(&linked)?.1)?;
+        files::write(&self.output, &files::read_bytes(&linked)?.1)?;
         files::tell(format_args!("built {} for LLVM {version}\n", self.output.display()));
         Ok(())
     }

@@ -4,7 +4,7 @@ mod build;
 mod source;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Outcome;
 use super::files::{self, Failure};
@@ -71,7 +71,10 @@ impl Flags {
         };
         let options = std::iter::once("-misched=wavesched").chain(self.options.iter().map(String::as_str));
         let options: String = options.map(|option| format!(" {pass_on}{}", quoted(option))).collect();
-        files::write(None, format!("{load}{}{options}\n", quoted(&plugin.to_string_lossy())).as_bytes())
+        files::write(
+            Path::new("-"),
+            format!("{load}{}{options}\n", quoted(&plugin.to_string_lossy())).as_bytes(),
+        )
     }
 }
 
