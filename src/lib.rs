@@ -39,6 +39,7 @@ mod order;
 pub mod padding;
 mod pipeline;
 mod pressure;
+mod reading;
 mod region;
 pub mod report;
 mod target;

@@ -1,5 +1,7 @@
 //! Why assembly could not be read, and where.
 
+use crate::reading::Limit;
+
 /// Assembly that could not be read, or whose flow of control could not be followed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
@@ -46,8 +48,8 @@ pub enum Cause {
     DataInCode,
     #[error("code runs on across a change of section")]
     SplitSection,
-    #[error("the limit is {most} {what}")]
-    Limit { most: usize, what: &'static str },
+    #[error(transparent)]
+    Limit(#[from] Limit),
     #[error("{reason}; llvm-mc would expand symbols and macros, but `{program}` could not be run: {error}")]
     NoAssembler { reason: Box<Cause>, program: String, error: String },
     #[error("llvm-mc crashed, most likely because a macro or a repetition expands past its limit on memory")]
@@ -79,9 +81,4 @@ impl From<Cause> for ParseError {
     fn from(cause: Cause) -> Self {
         Self { line: None, cause }
     }
-}
-
-/// A piece of the input, short enough for a message.
-pub(super) fn excerpt(word: &str) -> String {
-    word[..word.floor_char_boundary(80)].escape_debug().collect()
 }

@@ -14,6 +14,7 @@ use super::program::Place;
 use super::statement::{Kind, Statement, Statements, first_word};
 use crate::ir::Origin;
 use crate::isa::Cpu;
+use crate::reading::after_marks;
 
 const MARK: &str = "wavesched:";
 /// The most that llvm-mc may write as errors and warnings.
@@ -75,7 +76,8 @@ impl Assembler {
         })
     }
 
-    /// Its output, cut just past the limit, or its messages if it fails. Files stand in for two of the three pipes, so none can block.
+    /// Its output, cut just past the limit, or its messages if it fails. Files stand in for two of the three pipes,
+    /// so none can block.
     fn run(&self, program: &Path, cpu: Cpu, text: &str) -> io::Result<Result<String, String>> {
         let (mut input, mut messages) = (tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(text.as_bytes())?;
@@ -126,7 +128,7 @@ fn limit_resources(child: &std::process::Child) {
 /// The text with a marker before each statement that may make an instruction.
 fn mark(text: &str, statements: Statements) -> (String, Vec<Marker>) {
     let (mut marked, mut markers) = (String::new(), Vec::new());
-    let mut copied = text.len() - text.trim_start_matches('\u{feff}').len();
+    let mut copied = after_marks(text);
     let mut depth = 0_usize;
     for statement in
         statements.list.iter().filter(|each| matches!(each.kind, Kind::Directive | Kind::Instruction))

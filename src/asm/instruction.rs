@@ -1,13 +1,14 @@
 //! Turns one line of assembly into the instruction that MIR would have: LLVM's opcode, its operands in
 //! LLVM's order, and its tied and implicit registers.
 
-use super::error::{Cause, excerpt};
+use super::error::Cause;
 use super::form::{Form, Forms, Slot, choose, split_encoding};
 use super::immediate::{apply_modifiers, hardware_register, wait_counts};
 use super::statement::first_word;
 use super::word::{Value, Words, integer};
 use crate::ir::{Instruction, Operand, OperandFlags, Register, RegisterOperand};
 use crate::isa::{Generation, Opcode, OpcodeFlags, OperandName, PhysicalRegister};
+use crate::reading::excerpt;
 
 const SOURCES: [(OperandName, OperandName); 3] = [
     (OperandName::Src0, OperandName::Src0Modifiers),

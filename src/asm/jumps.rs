@@ -5,13 +5,14 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
 
-use super::error::{Cause, ParseError, excerpt};
+use super::error::{Cause, ParseError};
 use super::layout;
 use super::program::{Label, Program};
 use super::statement::{Kind, Statements, first_word, is_name};
 use super::word::integer;
 use crate::ir::{Function, Instruction, Operand, Register};
 use crate::isa::{Bank, Opcode, OpcodeFlags, PhysicalRegister};
+use crate::reading::excerpt;
 
 /// s[30:31], where the calling convention keeps it.
 const RETURN_ADDRESS: Register =

@@ -1,21 +1,9 @@
 //! How much assembly is read, before or after expansion. Together the limits keep the reader well under 1 GB.
 
-use super::error::Cause;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Limit {
-    pub most: usize,
-    what: &'static str,
-}
+use crate::reading::Limit;
 
 pub(super) const BYTES: Limit = Limit { most: 128 << 20, what: "bytes of assembly, once it is expanded" };
 pub(super) const STATEMENTS: Limit =
     Limit { most: 4_000_000, what: "statements of assembly, once it is expanded" };
 pub(crate) const INSTRUCTIONS: Limit = Limit { most: 1_000_000, what: "instructions and labels" };
 pub(super) const INSTRUCTION_BYTES: Limit = Limit { most: 1 << 20, what: "bytes in an instruction" };
-
-impl Limit {
-    pub fn check(self, count: usize) -> Result<(), Cause> {
-        if count <= self.most { Ok(()) } else { Err(Cause::Limit { most: self.most, what: self.what }) }
-    }
-}

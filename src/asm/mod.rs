@@ -26,7 +26,7 @@ pub use expand::Assembler;
 
 use crate::ir::{Function, Origin};
 use crate::isa::Cpu;
-use error::excerpt;
+use crate::reading::excerpt;
 use expand::Trail;
 use program::{Place, Program};
 use statement::{Kind, Statements, first_word};

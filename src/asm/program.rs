@@ -5,7 +5,7 @@ use std::ops::Range;
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::error::{Cause, ParseError, excerpt};
+use super::error::{Cause, ParseError};
 use super::expand::{Marker, Trail};
 use super::form::Forms;
 use super::instruction;
@@ -14,6 +14,7 @@ use super::statement::{Kind, Statement, Statements, first_word};
 use super::word::integer;
 use crate::ir::{Instruction, Origin};
 use crate::isa::{Cpu, OpcodeFlags};
+use crate::reading::excerpt;
 
 /// The encoding of `s_nop 0`, which LLVM fills gaps in code with.
 const NOP_WORD: i64 = 0xbf80_0000;
@@ -109,7 +110,9 @@ impl<'a> Program<'a> {
             };
             let Self { code, labels, functions, .. } = &reader.program;
             let count = code.len() + labels.len().max(functions.len());
-            result.and(limits::INSTRUCTIONS.check(count)).map_err(|cause| cause.at(reader.line))?;
+            result
+                .and(limits::INSTRUCTIONS.check(count).map_err(Cause::Limit))
+                .map_err(|cause| cause.at(reader.line))?;
         }
         Ok(reader.program)
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::error::{Cause, ParseError};
 use super::limits;
+use crate::reading::after_marks;
 
 /// Directives that open a block whose lines are not statements, each with the one that closes it.
 const OPAQUE: [(&str, &str); 6] = [
@@ -48,11 +49,14 @@ pub(super) struct Statements {
 
 impl Statements {
     pub fn split(text: &str) -> Result<Self, ParseError> {
-        limits::BYTES.check(text.len())?;
-        let mut scanner = Scanner { text, code: text.as_bytes().to_vec(), at: 0, line: 1, list: Vec::new() };
-        if text.starts_with('\u{feff}') {
-            scanner.at = '\u{feff}'.len_utf8();
-        }
+        limits::BYTES.check(text.len()).map_err(Cause::Limit)?;
+        let mut scanner = Scanner {
+            text,
+            code: text.as_bytes().to_vec(),
+            at: after_marks(text),
+            line: 1,
+            list: Vec::new(),
+        };
         let mut disassembled = false;
         while scanner.at < text.len() {
             let line = scanner.line;
@@ -194,7 +198,9 @@ impl Scanner<'_> {
     }
 
     fn push(&mut self, statement: Statement) -> Result<(), ParseError> {
-        limits::STATEMENTS.check(self.list.len() + 1).map_err(|cause| cause.at(statement.line))?;
+        limits::STATEMENTS
+            .check(self.list.len() + 1)
+            .map_err(|limit| Cause::Limit(limit).at(statement.line))?;
         self.list.push(statement);
         Ok(())
     }

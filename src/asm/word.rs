@@ -3,9 +3,10 @@
 
 use smallvec::SmallVec;
 
-use super::error::{Cause, excerpt};
+use super::error::Cause;
 use crate::isa::immediate::{ABSOLUTE, NEGATE};
 use crate::isa::{Bank, PhysicalRegister};
+use crate::reading::excerpt;
 
 /// An operand as written.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,7 +6,7 @@ use super::regions::{spans, takes_part};
 use crate::ir::{Function, Instruction};
 use crate::isa::Opcode;
 use crate::pipeline::MOST_NODES;
-use crate::report::Warning;
+use crate::report::{Warning, readable_name};
 
 const MOST_INSTRUCTIONS: usize = 30_000;
 const MOST_GROUPS: usize = 10_000;
@@ -43,7 +43,10 @@ pub fn check_unpadded(function: &Function) -> Result<(), Warning> {
     let mut instructions =
         function.blocks.iter().flat_map(|block| &block.instructions).flat_map(Instruction::members);
     instructions.find(|one| one.opcode.is_some_and(protects)).map_or(Ok(()), |wait| {
-        let message = format!("`{}` already has its waits or padding, so it stays as it came", function.name);
+        let message = format!(
+            "`{}` already has its waits or padding, so it stays as it came",
+            readable_name(&function.name)
+        );
         Err(Warning::about(wait.origin, message))
     })
 }

@@ -30,7 +30,7 @@ use crate::ir::Function;
 use crate::isa::{Cpu, Generation};
 use crate::options::{Options, Strategy};
 use crate::pipeline::Effort;
-use crate::report::{Report, Warning};
+use crate::report::{Report, Warning, readable_name};
 use attempt::Attempt;
 use commit::commit;
 use plan::{Filling, Planner};
@@ -100,8 +100,10 @@ fn in_place(outline: &Outline, search: impl Fn(&Planner) -> Attempt) -> (Functio
     let input = outline.function;
     let attempt = with_full_effort(search(&Planner::usual(outline)), outline, search);
     commit(input, outline, attempt).unwrap_or_else(|| {
-        let message =
-            format!("the checker rejects `{}` even in its input order, so it stays as it came", input.name);
+        let message = format!(
+            "the checker rejects `{}` even in its input order, so it stays as it came",
+            readable_name(&input.name)
+        );
         (input.clone(), Report::refusal(Warning::about(None, message)))
     })
 }

@@ -96,7 +96,7 @@ impl<'r, 'a> BodyReader<'r, 'a> {
         if matches!(cursor.peek(), b'\n' | b';' | b'#') {
             return Ok(());
         }
-        limits::LINE_BYTES.check(line.end - line.start, line.content..line.content)?;
+        limits::check(limits::LINE_BYTES, line.end - line.start, line.content..line.content)?;
         // Where the text of the next instruction starts, comments aside.
         let mut piece = line.start;
         while !matches!(cursor.skip_blanks().peek(), b'\n' | b';') {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::Module;
 use super::body::{BodyReader, Shared};
 use super::cursor::Line;
-use super::error::{Cause, Fault, Result, excerpt};
+use super::error::{Cause, Fault, Result};
 use super::header::{Header, is_comment, is_marker};
 use super::layout::{FunctionText, offset};
 use super::limits;
@@ -14,6 +14,7 @@ use super::llvm_ir::{Analysis, IrDocument, Metadata};
 use super::memory::MemoryReader;
 use crate::ir::{Function, Instruction, OperandFlags};
 use crate::isa::OpcodeFlags;
+use crate::reading::{after_marks, excerpt};
 
 /// Triton's listing of dependences follows the last function. It is not YAML.
 const TRITON_LISTING: &str = "========== SCHEDULING DAG";
@@ -24,7 +25,7 @@ const ASSEMBLY_STARTS: [&str; 9] = [".", "s_", "v_", "ds_", "buffer_", "global_"
 
 /// MIR is YAML: it opens with `---`, or has a `body: |`.
 pub fn is_mir(text: &str) -> bool {
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_ascii);
+    let mut lines = text[after_marks(text)..].lines().map(str::trim_ascii);
     let opens = lines
         .find(|line| !line.is_empty() && !line.starts_with('#'))
         .is_some_and(|line| line.starts_with("---"));
@@ -34,13 +35,8 @@ pub fn is_mir(text: &str) -> bool {
 
 /// Whether the first line that is no comment is one of LLVM IR.
 pub fn is_llvm_ir(text: &str) -> bool {
-    let first = Line::all(text, after_mark(text)).find(|&line| !is_comment(text, line));
+    let first = Line::all(text, after_marks(text)).find(|&line| !is_comment(text, line));
     first.is_some_and(|line| starts_with_any(line.text(text), &IR_STARTS))
-}
-
-/// Where the text starts, after any byte-order mark.
-fn after_mark(text: &str) -> usize {
-    text.len() - text.trim_start_matches('\u{feff}').len()
 }
 
 fn starts_with_any(line: &str, starts: &[&str]) -> bool {
@@ -48,10 +44,10 @@ fn starts_with_any(line: &str, starts: &[&str]) -> bool {
 }
 
 pub(super) fn read(text: &str) -> Result<Module<'_>> {
-    limits::FILE_BYTES.check(text.len(), 0..0)?;
+    limits::check(limits::FILE_BYTES, text.len(), 0..0)?;
     let mut module = Module::empty(text);
     let (mut shared, mut names) = (Shared::default(), FxHashSet::default());
-    let mut at = after_mark(text);
+    let mut at = after_marks(text);
     let mut is_marked = false;
     while let Some(line) = Line::all(text, at).find(|&line| !is_comment(text, line)) {
         let written = line.text(text);
@@ -65,7 +61,7 @@ pub(super) fn read(text: &str) -> Result<Module<'_>> {
         } else if written.starts_with(TRITON_LISTING) {
             at = next_marker(text, line.next);
         } else if is_marked || written.starts_with("name:") {
-            limits::FUNCTIONS.check(module.functions.len() + 1, line.content..line.end)?;
+            limits::check(limits::FUNCTIONS, module.functions.len() + 1, line.content..line.end)?;
             let header = Header::read(text, line).map_err(|fault| blame_cut(text, fault, false))?;
             at = header.end;
             if let Some((name, line)) = header.name.as_ref().filter(|(name, _)| !names.insert(name.clone())) {
@@ -94,8 +90,11 @@ pub(super) fn read(text: &str) -> Result<Module<'_>> {
 /// The IR below the line `opening`, up to `end`.
 fn ir_document(text: &str, opening: Line, end: usize) -> Result<IrDocument<'_>> {
     let ir = &text[opening.next..end];
-    limits::IR_LINES
-        .check(memchr::memchr_iter(b'\n', ir.as_bytes()).count(), opening.content..opening.end)?;
+    limits::check(
+        limits::IR_LINES,
+        memchr::memchr_iter(b'\n', ir.as_bytes()).count(),
+        opening.content..opening.end,
+    )?;
     let document = IrDocument::new(ir);
     let Some(triple) = document.foreign_triple() else { return Ok(document) };
     let start = triple.as_ptr().addr() - text.as_ptr().addr();
@@ -173,7 +172,7 @@ fn blame_cut(text: &str, fault: Fault, is_suspect: bool) -> Fault {
             at_end(text, Cause::CutOff)
         }
         Cause::Expected(_) | Cause::Unclosed(_) if is_on_last_line => at_end(text, Cause::CutOff),
-        Cause::Limit { .. } => fault,
+        Cause::Limit(_) => fault,
         _ if is_on_last_line && is_suspect => at_end(text, Cause::CutOff),
         _ => fault,
     }

@@ -1,5 +1,6 @@
 //! Why a text could not be read, and where.
 
+use crate::reading::{Limit, after_marks};
 use std::ops::Range;
 
 /// MIR that could not be read.
@@ -64,8 +65,8 @@ pub enum Cause {
     ConflictingClass { register: String, earlier: String },
     #[error("this number is too large")]
     NumberTooLarge,
-    #[error("the limit is {most} {what}")]
-    Limit { most: usize, what: &'static str },
+    #[error(transparent)]
+    Limit(#[from] Limit),
 }
 
 /// An error whose line is not yet counted. It is boxed so that the readers' results stay small.
@@ -96,14 +97,9 @@ impl Fault {
         let count = |number: usize| u32::try_from(number + 1).unwrap_or(u32::MAX);
         ParseError {
             line: count(memchr::memchr_iter(b'\n', before.as_bytes()).count()),
-            column: count(before[line_start..].trim_start_matches('\u{feff}').chars().count()),
+            column: count(before[line_start.max(after_marks(before))..].chars().count()),
             span,
             cause,
         }
     }
-}
-
-/// A word of the input, short enough for a message.
-pub(super) fn excerpt(word: &str) -> String {
-    word[..word.floor_char_boundary(80)].to_owned()
 }

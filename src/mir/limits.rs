@@ -3,12 +3,7 @@
 use std::ops::Range;
 
 use super::error::{Cause, Fault, Result};
-
-#[derive(Clone, Copy)]
-pub(super) struct Limit {
-    most: usize,
-    what: &'static str,
-}
+use crate::reading::Limit;
 
 pub(super) const FILE_BYTES: Limit = Limit { most: 128 << 20, what: "bytes in a file" };
 pub(super) const LINE_BYTES: Limit = Limit { most: 1 << 20, what: "bytes in a line of machine code" };
@@ -18,13 +13,9 @@ pub(super) const INSTRUCTIONS: Limit = Limit { most: 1_000_000, what: "instructi
 pub(super) const OPERANDS: Limit = Limit { most: 6_000_000, what: "operands in a file" };
 pub(super) const REGISTERS: Limit = Limit { most: 2_000_000, what: "virtual registers in a function" };
 
-impl Limit {
-    pub fn check(self, count: usize, span: Range<usize>) -> Result<()> {
-        if count <= self.most {
-            return Ok(());
-        }
-        Err(Fault::new(span, Cause::Limit { most: self.most, what: self.what }))
-    }
+/// Blames `span` if `count` is over the limit.
+pub(super) fn check(limit: Limit, count: usize, span: Range<usize>) -> Result<()> {
+    limit.check(count).map_err(|limit| Fault::new(span, Cause::Limit(limit)))
 }
 
 /// How much of the limits for a whole file has been used.
@@ -36,7 +27,7 @@ pub(super) struct Usage {
 
 impl Usage {
     pub fn check(&self, span: Range<usize>) -> Result<()> {
-        INSTRUCTIONS.check(self.instructions, span.clone())?;
-        OPERANDS.check(self.operands, span)
+        check(INSTRUCTIONS, self.instructions, span.clone())?;
+        check(OPERANDS, self.operands, span)
     }
 }

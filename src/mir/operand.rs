@@ -2,10 +2,11 @@
 
 use super::body::BodyReader;
 use super::cursor::Cursor;
-use super::error::{Cause, Result, excerpt};
+use super::error::{Cause, Result};
 use super::layout::{Mention, offset};
 use crate::ir::{BlockId, Operand, OperandFlags, Register, RegisterOperand};
 use crate::isa::{self, Lanes, PhysicalRegister};
+use crate::reading::excerpt;
 
 /// What follows a `%` and comes before a dot when the operand is no register.
 const OTHER_PREFIXES: [&str; 7] = ["subreg", "stack", "fixed-stack", "const", "jump-table", "ir", "ir-block"];

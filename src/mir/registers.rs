@@ -6,11 +6,12 @@ use std::ops::Range;
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use super::error::{Cause, Fault, Result, excerpt};
+use super::error::{Cause, Fault, Result};
 use super::layout::{FunctionText, RegisterText};
 use super::limits;
 use crate::ir::{VirtualId, VirtualRegister};
 use crate::isa::{self, Bank};
+use crate::reading::excerpt;
 
 /// What GlobalISel writes in place of a class.
 const GENERIC_CLASSES: [&str; 5] = ["_", "sgpr", "vgpr", "agpr", "vcc"];
@@ -54,7 +55,7 @@ impl<'a> RegisterTable<'a> {
     pub fn declare(&mut self, number: u32, class: &'a str, span: Range<usize>) -> Result<()> {
         self.declarations += 1;
         self.numbered(number).declared = class;
-        limits::REGISTERS.check(self.declarations, span)
+        limits::check(limits::REGISTERS, self.declarations, span)
     }
 
     /// The register that `%name` or `%name:class` means, and its class as far as it is known yet.
@@ -72,7 +73,7 @@ impl<'a> RegisterTable<'a> {
         };
         let (id, declared) = (*entry.id.get_or_insert(next), entry.declared);
         if id == next {
-            limits::REGISTERS.check(self.registers.len() + 1, span.clone())?;
+            limits::check(limits::REGISTERS, self.registers.len() + 1, span.clone())?;
             self.registers.push(VirtualRegister { bank: Bank::Vgpr, lanes: 0, copy_of: None });
             let is_declared = !matches!(declared, "" | "_");
             self.texts.push(RegisterText { name, class: "", declared: is_declared });

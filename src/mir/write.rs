@@ -36,10 +36,6 @@ pub(super) fn write(text: &str, functions: &[Function], layouts: &[FunctionText]
         }
     }
     output.copy(done..text.len(), "");
-    if !text.ends_with('\n') && output.written.ends_with('\n') {
-        output.written.pop();
-        output.written.truncate(output.written.strip_suffix('\r').unwrap_or(&output.written).len());
-    }
     output.written
 }
 

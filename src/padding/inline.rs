@@ -28,7 +28,7 @@ pub(super) fn fragments(
             None => Rc::new(read(&text, cpu, assembler).map_err(|error| (origin, error))?),
         };
         total += fragment.texts.len();
-        limits::INSTRUCTIONS.check(total).map_err(|cause| (origin, cause.into()))?;
+        limits::INSTRUCTIONS.check(total).map_err(|limit| (origin, Cause::Limit(limit).into()))?;
         by_text.insert(text, Rc::clone(&fragment));
         fragments.insert(origin, fragment);
     }

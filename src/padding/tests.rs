@@ -128,6 +128,13 @@ fn assembly_keeps_its_comments_labels_and_line_ends() {
 }
 
 #[test]
+fn two_byte_order_marks_are_read_as_one() {
+    let text = "\u{feff}\u{feff}v_rcp_f32 v0, v1\nv_mov_b32 v2, v0\n";
+    assert_eq!(checked("gfx942", text).findings[0].rule, "trans-valu");
+    assert_eq!(padded("gfx942", text), text.replace("v_mov", "s_nop 0\nv_mov"));
+}
+
+#[test]
 fn a_finding_shows_its_lines_path_and_counts() {
     let text = "f:\n v_readfirstlane_b32 s0, v0\n s_branch g\n s_endpgm\ng: global_load_dword v1, v2, s[0:1]";
     let expected = "\

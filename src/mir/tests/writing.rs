@@ -29,6 +29,17 @@ fn nop(count: i64) -> Instruction {
 }
 
 #[test]
+fn a_last_line_that_moves_leaves_the_file_with_a_newline() {
+    // Without it, the move that lacks its `implicit $exec` would seem cut off.
+    let [head, short, last] = ["name: f\nbody: |\n  bb.0:\n", "    $vgpr0 = V_MOV_B32_e32 0", "    S_NOP 0"];
+    let text = format!("{head}{short}\n{last}");
+    assert_eq!(edited(&text, |_| {}), text);
+    let reversed = edited(&text, |function| code(function, 0).reverse());
+    assert_eq!(reversed, format!("{head}{last}\n{short}\n"));
+    Module::parse(&reversed).unwrap();
+}
+
+#[test]
 fn comments_go_with_their_instruction() {
     let text = function_of("bb.0:\n; top\nS_NOP 0 ; zero\n; one\nS_NOP 1\nS_NOP 2\n; end");
     let reversed = function_of("bb.0:\n; top\nS_NOP 2\n; one\nS_NOP 1\nS_NOP 0 ; zero\n; end");
@@ -47,12 +58,15 @@ fn no_blank_line_parts_padding_from_its_instruction() {
 }
 
 #[test]
-fn line_endings_and_a_missing_last_one_are_kept() {
+fn line_endings_are_kept() {
     let file =
         |lines: &str| format!("name: f\r\nbody: |\r\n  bb.0:\r\n    {}", lines.replace('\n', "\r\n    "));
     let text = file("S_NOP 0\nS_NOP 1");
-    assert_eq!(edited(&text, |function| code(function, 0).reverse()), file("S_NOP 1\nS_NOP 0"));
-    assert_eq!(edited(&text, |function| code(function, 0).push(nop(2))), file("S_NOP 0\nS_NOP 1\nS_NOP 2"));
+    assert_eq!(edited(&text, |function| code(function, 0).reverse()), file("S_NOP 1\nS_NOP 0") + "\r\n");
+    assert_eq!(
+        edited(&text, |function| code(function, 0).push(nop(2))),
+        file("S_NOP 0\nS_NOP 1\nS_NOP 2") + "\r\n"
+    );
 }
 
 #[test]
