@@ -21,6 +21,7 @@
 //!
 //! Cycles are modelled: nothing has been measured on a GPU.
 
+mod allocated;
 mod asm;
 mod check;
 pub mod driver;

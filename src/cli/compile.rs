@@ -72,7 +72,9 @@ fn naming(name: &Path, messages: &str) -> String {
 
 fn tell(name: &Path, compiled: &Compiled) {
     files::tell(naming(name, &compiled.llc_messages));
-    let warnings = compiled.report.warnings.iter().map(|warning| warning.message.clone());
+    let (first, second) = (&compiled.report.warnings, &compiled.allocated.warnings);
+    let news = second.iter().filter(|later| first.iter().all(|told| told.message != later.message));
+    let warnings = first.iter().chain(news).map(|warning| warning.message.clone());
     for warning in warnings.chain(compiled.fallbacks.iter().map(ToString::to_string)) {
         files::tell(format_args!("{}: warning: {warning}\n", name.display()));
     }

@@ -8,7 +8,7 @@ use super::{CompileError, Compiled, Emit, OBJECT, UNSCHEDULED, fence, mir_text, 
 use crate::isa::Cpu;
 use crate::options::Options;
 use crate::report::{Report, Warning};
-use crate::{Scheduled, function, text};
+use crate::{Scheduled, text};
 
 /// A caller is compiled before its callee's registers are known, so the callee must keep to the calling convention.
 const IN_STEPS: &str = "-enable-ipra=false";
@@ -107,7 +107,7 @@ impl<'a> Route<'a> {
         })?;
         let allocated = printed.text();
         let rescheduled =
-            text::transform(&allocated, Some(cpu), options, function::reschedule).map_err(unreadable);
+            text::transform(&allocated, Some(cpu), options, crate::allocated::finish).map_err(unreadable);
         let messages = merged(&selected.messages, &printed.messages);
         Ok(Self {
             llc,
@@ -128,6 +128,8 @@ impl<'a> Route<'a> {
             unbroken.functions.iter().filter(|one| one.has_dynamic_lds()).map(|one| one.name).collect();
         let (code, allocated) = match self.finish_rescheduled(&dynamic_lds) {
             Ok(finished) => finished,
+            // Inline assembly is safe in a new order only with that step's padding.
+            Err(reason) if self.allocated.contains("INLINEASM") => return Err(reason),
             Err(reason) => {
                 let message = format!("nothing is scheduled after register allocation: {reason}");
                 self.scheduled.report.warnings.push(Warning::about(None, message));

@@ -90,6 +90,17 @@ impl<'a> Flow<'a> {
             || self.edges.binary_search(&(step, step.wrapping_sub(1))).is_ok()
     }
 
+    /// The wait states to put before the function's own instructions, in layout order.
+    pub fn padding(&self) -> Vec<(Origin, u32)> {
+        let padded = self.steps.iter().enumerate().filter(|(at, step)| step.padding > 0 && step.site == *at);
+        padded.map(|(at, step)| (self.origin_of(at), step.padding)).collect()
+    }
+
+    /// Only for a step that takes part in a hazard, or is padded.
+    pub fn origin_of(&self, step: usize) -> Origin {
+        self.steps[step].instruction.and_then(|each| each.origin).expect("it was read")
+    }
+
     /// Every edge turned round, sorted.
     pub fn forward_edges(&self) -> Vec<(usize, usize)> {
         let mut edges: Vec<_> = self.edges.iter().map(|&(to, from)| (from, to)).collect();

@@ -3,6 +3,7 @@
 //! [`Rules`] says how far apart two instructions must be, and is all that the scheduler uses. [`Survey`] holds
 //! a whole function to those rules: every producer counts, on every path, inside inline assembly too.
 
+mod around_inline;
 mod clause;
 mod flow;
 mod pass;
@@ -15,6 +16,7 @@ mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use around_inline::around_inline;
 pub(crate) use flow::{Fragment, Fragments};
 pub(crate) use profile::Profile;
 pub use report::{Finding, Place, Report, Surplus};

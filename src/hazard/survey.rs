@@ -71,18 +71,17 @@ impl Survey {
         let mut pass = Pass::new(&mut flow, rules);
         let found = pass.pad();
         let nops = if self.wants_surplus { pass.surplus() } else { Vec::new() };
-        let origin_of =
-            |at: usize| flow.steps[at].instruction.and_then(|each| each.origin).expect("it was read");
         let place = |at: usize| match flow.steps[at].inlined {
-            Some(text) => Place { text: text.into(), ..source.place(index, origin_of(flow.steps[at].site)) },
-            None => source.place(index, origin_of(at)),
+            Some(text) => {
+                Place { text: text.into(), ..source.place(index, flow.origin_of(flow.steps[at].site)) }
+            }
+            None => source.place(index, flow.origin_of(at)),
         };
         self.report.findings.extend(found.iter().map(|found| finding(found, function, place)));
         for (at, present, unneeded) in nops {
             self.add_nop(Surplus { function: function.name.clone(), nop: place(at), present, unneeded });
         }
-        let padded = flow.steps.iter().enumerate().filter(|(at, step)| step.padding > 0 && step.site == *at);
-        Ok(padded.map(|(at, step)| (origin_of(at), step.padding)).collect())
+        Ok(flow.padding())
     }
 
     fn rules_for(&mut self, cpu: Cpu) -> Result<Rules, Error> {

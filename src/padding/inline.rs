@@ -9,30 +9,31 @@ use crate::hazard::{Fragment, Fragments};
 use crate::ir::{Function, InlineAsm, Instruction, Operand, Origin, Register};
 use crate::isa::{Bank, Cpu, PhysicalRegister};
 
-/// The code of each statement of inline assembly. Fails with the statement that cannot be read.
+/// The code of each statement of inline assembly that can be read, and why the others cannot.
 pub(super) fn fragments(
     function: &Function,
     cpu: Cpu,
     assembler: &Assembler,
-) -> Result<Fragments, (Origin, ParseError)> {
-    let mut fragments = Fragments::default();
+) -> (Fragments, Vec<(Origin, ParseError)>) {
+    let (mut fragments, mut unread) = (Fragments::default(), Vec::new());
     // Unrolled code repeats its statements, and one with a macro costs a run of llvm-mc.
-    let mut by_text = FxHashMap::<String, Rc<Fragment>>::default();
+    let mut by_text = FxHashMap::<String, Option<Rc<Fragment>>>::default();
     let mut total = 0;
     let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
     for instruction in instructions.flat_map(Instruction::members) {
         let (Some(asm), Some(origin)) = (&instruction.inline_asm, instruction.origin) else { continue };
-        let text = filled_in(asm, &instruction.operands);
-        let fragment = match by_text.get(&text) {
-            Some(known) => Rc::clone(known),
-            None => Rc::new(read(&text, cpu, assembler).map_err(|error| (origin, error))?),
-        };
+        let known = by_text.entry(filled_in(asm, &instruction.operands)).or_insert_with_key(|text| {
+            read(text, cpu, assembler).map(Rc::new).map_err(|error| unread.push((origin, error))).ok()
+        });
+        let Some(fragment) = known else { continue };
         total += fragment.texts.len();
-        limits::INSTRUCTIONS.check(total).map_err(|limit| (origin, Cause::Limit(limit).into()))?;
-        by_text.insert(text, Rc::clone(&fragment));
-        fragments.insert(origin, fragment);
+        if let Err(limit) = limits::INSTRUCTIONS.check(total) {
+            unread.push((origin, Cause::Limit(limit).into()));
+            break;
+        }
+        fragments.insert(origin, Rc::clone(fragment));
     }
-    Ok(fragments)
+    (fragments, unread)
 }
 
 fn read(text: &str, cpu: Cpu, assembler: &Assembler) -> Result<Fragment, ParseError> {

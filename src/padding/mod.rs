@@ -33,6 +33,7 @@ pub use crate::asm::Assembler;
 pub use crate::hazard::{Finding, Place, Report, Rule, Surplus};
 use crate::isa::Cpu;
 use crate::mir::{Module, is_mir};
+pub(crate) use machine_ir::pad_around_inline;
 
 /// How to check or pad.
 #[derive(Clone, Debug, Default)]
