@@ -52,25 +52,31 @@ def print_row(name: str, ours: Sequence[float], theirs: Sequence[float]) -> None
 
 def rivals(source: Path, plugin: Path, scratch: Path) -> dict[str, tuple[Command, Command]]:
     """Our command and LLVM's for each row."""
-    llc = ("llc-22", "-O3", f"-mcpu={source.suffixes[-2][1:]}")
-    mir = scratch / f"{source.stem}.mir"
+    cpu = source.suffixes[-2][1:]
+    llc, in_llc = ("llc-22", "-O3", f"-mcpu={cpu}"), (f"-load={plugin}", "-misched=wavesched")
+    mir, unpadded = scratch / f"{source.stem}.mir", scratch / f"{source.stem}.unpadded.mir"
     run((*llc, "-stop-before=machine-scheduler", "-enable-ipra=false", source, "-o", mir))
     scheduler, stock = (*llc, LLVM_SCHEDULER, mir, "-o", "-"), (*llc, source, "-o", "-")
-    return {
+    rows: dict[str, tuple[Command, Command]] = {
         "`schedule`": ((WAVESCHED, "schedule", mir), scheduler),
         "`schedule --objective cycles`": ((WAVESCHED, "schedule", "--objective=cycles", mir), scheduler),
         "`explain --html`": ((WAVESCHED, "explain", mir, "--html", scratch / "page.html"), scheduler),
-        "llc with the plugin": ((*stock, f"-load={plugin}", "-misched=wavesched"), stock),
+        "llc with the plugin": ((*stock, *in_llc), stock),
         "`compile`": ((WAVESCHED, "compile", source), stock),
         "`compile --emit obj`": ((WAVESCHED, "compile", "--emit=obj", source), (*stock, "-filetype=obj")),
     }
+    if cpu.startswith("gfx9"):
+        run((*llc, *in_llc, "-stop-before=post-RA-hazard-rec", source, "-o", unpadded))
+        hazard_pass = (*llc, "-run-pass=post-RA-hazard-rec", unpadded, "-o", "-")
+        rows["`hazards`"] = ((WAVESCHED, "hazards", unpadded), hazard_pass)
+    return rows
 
 
 def time_commands(folder: Path, plugin: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         kernels = [rivals(source, plugin, Path(scratch)) for source in sorted(folder.glob("*.*.ll"))]
-        for name in kernels[0]:
-            pairs = [[command_seconds(command) for command in kernel[name]] for kernel in kernels]
+        for name in max(kernels, key=len):
+            pairs = [[command_seconds(command) for command in kernel[name]] for kernel in kernels if name in kernel]
             print_row(name, *zip(*pairs, strict=True))
 
 
