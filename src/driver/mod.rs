@@ -138,14 +138,15 @@ pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Resul
         Err(_) => fence::watch(&llc, module, &[])?.1,
     };
     let route = selected.and_then(|selected| Route::start(&llc, selected, cpu, options, toolchain.emit));
-    let mut is_settled = false;
-    let routed = match route {
+    let (routed, is_settled) = match route {
         Ok(route) => {
             let unbroken = stock.in_any_order()?;
             let unbroken = Assembly::parse(&unbroken);
-            route.finish(&unbroken).inspect(|routed| is_settled = stands(routed, &unbroken, options))
+            let routed = route.finish(&unbroken);
+            let is_settled = routed.as_ref().is_ok_and(|routed| stands(routed, &unbroken, options));
+            (routed, is_settled)
         }
-        Err(reason) => Err(reason),
+        Err(reason) => (Err(reason), false),
     };
     let mut compiled = match routed {
         Ok(routed) if is_settled && !toolchain.keep_stages => routed.compiled,

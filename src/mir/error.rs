@@ -1,7 +1,8 @@
 //! Why a text could not be read, and where.
 
-use crate::reading::{Limit, after_marks};
 use std::ops::Range;
+
+use crate::reading::{Limit, after_marks};
 
 /// MIR that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

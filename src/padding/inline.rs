@@ -9,13 +9,13 @@ use crate::hazard::{Fragment, Fragments};
 use crate::ir::{Function, InlineAsm, Instruction, Operand, Origin, Register};
 use crate::isa::{Bank, Cpu, PhysicalRegister};
 
-/// The code of each statement of inline assembly that can be read, and why the others cannot.
+/// The code of each statement of inline assembly that can be read, and the first that cannot, with the reason.
 pub(super) fn fragments(
     function: &Function,
     cpu: Cpu,
     assembler: &Assembler,
-) -> (Fragments, Vec<(Origin, ParseError)>) {
-    let (mut fragments, mut unread) = (Fragments::default(), Vec::new());
+) -> (Fragments, Option<(Origin, ParseError)>) {
+    let (mut fragments, mut unread) = (Fragments::default(), None);
     // Unrolled code repeats its statements, and one with a macro costs a run of llvm-mc.
     let mut by_text = FxHashMap::<String, Option<Rc<Fragment>>>::default();
     let mut total = 0;
@@ -23,12 +23,15 @@ pub(super) fn fragments(
     for instruction in instructions.flat_map(Instruction::members) {
         let (Some(asm), Some(origin)) = (&instruction.inline_asm, instruction.origin) else { continue };
         let known = by_text.entry(filled_in(asm, &instruction.operands)).or_insert_with_key(|text| {
-            read(text, cpu, assembler).map(Rc::new).map_err(|error| unread.push((origin, error))).ok()
+            read(text, cpu, assembler)
+                .map(Rc::new)
+                .map_err(|error| unread.get_or_insert((origin, error)))
+                .ok()
         });
         let Some(fragment) = known else { continue };
         total += fragment.texts.len();
         if let Err(limit) = limits::INSTRUCTIONS.check(total) {
-            unread.push((origin, Cause::Limit(limit).into()));
+            unread.get_or_insert((origin, Cause::Limit(limit).into()));
             break;
         }
         fragments.insert(origin, Rc::clone(fragment));

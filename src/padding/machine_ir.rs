@@ -39,9 +39,9 @@ pub(super) fn pad(module: &mut Module, options: &Options, wants_surplus: bool) -
             return Err(Error::at(module.line_of(index, origin), cause));
         }
         let (fragments, unread) = inline::fragments(function, cpu, &options.assembler);
-        if let Some((origin, error)) = unread.first() {
+        if let Some((origin, error)) = unread {
             let cause = format!("in this inline assembly: {}", error.cause);
-            return Err(Error::at(module.line_of(index, *origin), cause));
+            return Err(Error::at(module.line_of(index, origin), cause));
         }
         let padding = survey.add(module, index, function, cpu, &fragments)?;
         insert(&mut module.functions[index], &padding);
@@ -58,9 +58,9 @@ pub(crate) fn pad_around_inline(function: &mut Function, cpu: Cpu) -> Option<War
         let padding = around_inline(function, cpu, &fragments);
         insert(function, &padding);
     }
-    let (origin, error) = unread.first()?;
+    let (origin, error) = unread?;
     let message = format!("inline assembly gets no wait states where it cannot be read: {}", error.cause);
-    Some(Warning::about(Some(*origin), message))
+    Some(Warning::about(Some(origin), message))
 }
 
 /// Why an instruction's hazards cannot be judged on this CPU.
