@@ -21,7 +21,6 @@
 //!
 //! Cycles are modelled: nothing has been measured on a GPU.
 
-mod allocated;
 mod asm;
 mod check;
 pub mod driver;
@@ -30,6 +29,7 @@ pub mod explain;
 mod ffi;
 mod function;
 mod graph;
+mod guard;
 mod hazard;
 mod ilp;
 mod ir;
@@ -46,6 +46,7 @@ pub mod report;
 mod target;
 mod text;
 mod timing;
+mod wait;
 
 pub use error::Error;
 pub use ir::{AddressSpace, MemoryAccess};

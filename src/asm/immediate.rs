@@ -3,7 +3,7 @@
 use super::word::{Words, integer};
 use crate::ir::Operand;
 use crate::isa::immediate::{DST_SEL_DWORD, HARDWARE_REGISTER_MASK, OP_SEL, OP_SEL_HIGH, TRAPSTS};
-use crate::isa::{Generation, Opcode, OpcodeFlags, OperandName};
+use crate::isa::{Generation, Opcode, OpcodeFlags, OperandName, Waitcnt};
 
 const SOURCE_MODIFIERS: [OperandName; 3] =
     [OperandName::Src0Modifiers, OperandName::Src1Modifiers, OperandName::Src2Modifiers];
@@ -42,12 +42,8 @@ pub(super) fn wait_counts(text: &str, generation: Generation) -> Option<i64> {
             Some(count.min(*limit)).filter(|&kept| kept >= 0 && (kept == count || name.ends_with("_sat")))?;
     }
     let [vm, export, lgkm] = counts.map(|count| count.1);
-    // On gfx9, vmcnt has its low four bits first and its high two last.
-    Some(if gfx9 {
-        vm & 15 | export << 4 | lgkm << 8 | (vm >> 4) << 14
-    } else {
-        export | lgkm << 4 | vm << 10
-    })
+    let fields = Waitcnt { vm: vm as u32, export: export as u32, lgkm: lgkm as u32 };
+    Some(if gfx9 { fields.encode() } else { export | lgkm << 4 | vm << 10 })
 }
 
 /// `hwreg(REGISTER)` or `hwreg(REGISTER, OFFSET, SIZE)`, on gfx9.

@@ -38,10 +38,15 @@ struct Jumps<'a> {
 }
 
 /// The program's functions.
-pub(super) fn functions(program: &mut Program, statements: &Statements) -> Result<Vec<Function>, ParseError> {
+pub(super) fn functions(
+    program: &mut Program,
+    statements: &Statements,
+    is_compiled: bool,
+) -> Result<Vec<Function>, ParseError> {
     let calls = program.code.iter().filter(|instruction| instruction.is(OpcodeFlags::CALL));
     let links = calls.filter_map(first_register).chain([RETURN_ADDRESS]).collect();
-    let reader = Jumps { program, statements, links, only_calls: OnceCell::new() };
+    let only_calls = if is_compiled { OnceCell::from(true) } else { OnceCell::new() };
+    let reader = Jumps { program, statements, links, only_calls };
     let mut targets = Vec::new();
     for at in 0..program.code.len() {
         let target = reader.target(at).map_err(|cause| cause.at(program.places.raw[at].marker.line))?;

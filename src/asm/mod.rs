@@ -4,10 +4,12 @@
 //! Whatever might be executed is either understood or refused: an unknown mnemonic, data among the code
 //! and a jump that cannot be followed are all errors. Plain assembly needs no other program.
 
+mod compiled;
 mod error;
 mod expand;
 mod form;
 mod immediate;
+mod inline;
 mod instruction;
 mod jumps;
 mod layout;
@@ -15,14 +17,19 @@ pub(crate) mod limits;
 mod program;
 mod repair;
 mod statement;
+mod template;
 #[cfg(test)]
 mod tests;
 mod word;
 
 use index_vec::IndexVec;
 
+pub use compiled::without_unreadable;
 pub use error::{Cause, ParseError};
 pub use expand::Assembler;
+pub use inline::read_inline;
+pub use repair::{spelled, with_lines};
+pub use template::spelled_register;
 
 use crate::ir::{Function, Origin};
 use crate::isa::Cpu;
@@ -54,6 +61,20 @@ impl<'a> Listing<'a> {
 
     /// The same with another llvm-mc.
     pub fn parse_with(text: &'a str, cpu: Option<Cpu>, assembler: &Assembler) -> Result<Self, ParseError> {
+        Self::parse_as(text, cpu, assembler, false)
+    }
+
+    /// Reads LLVM's own output, where a jump through a register never leads into a function.
+    pub fn parse_compiled(text: &'a str, cpu: Cpu, assembler: &Assembler) -> Result<Self, ParseError> {
+        Self::parse_as(text, Some(cpu), assembler, true)
+    }
+
+    fn parse_as(
+        text: &'a str,
+        cpu: Option<Cpu>,
+        assembler: &Assembler,
+        is_compiled: bool,
+    ) -> Result<Self, ParseError> {
         let statements = Statements::split(text)?;
         if statements.list.is_empty() {
             return Err(Cause::Empty.into());
@@ -61,11 +82,12 @@ impl<'a> Listing<'a> {
         let (cpu, disassembled) = (settle_cpu(&statements, cpu)?, statements.disassembled);
         let listing =
             |(functions, places), expanded| Self { functions, cpu, disassembled, text, expanded, places };
-        match read(text, &statements, cpu, Trail::default()) {
+        match read(text, &statements, cpu, Trail::default(), is_compiled) {
             Err(error) if error.cause.may_need_expansion() && !disassembled => {
                 let expansion = assembler.expand(text, statements, cpu, error)?;
                 let statements = Statements::split(&expansion.text).map_err(|error| error.cause)?;
-                let code = read(&expansion.text, &statements, cpu, Trail::through(&expansion.markers))?;
+                let code =
+                    read(&expansion.text, &statements, cpu, Trail::through(&expansion.markers), is_compiled)?;
                 Ok(listing(code, Some(expansion.text)))
             }
             plain => Ok(listing(plain?, None)),
@@ -112,12 +134,13 @@ fn read<'a>(
     statements: &'a Statements,
     cpu: Cpu,
     trail: Trail<'a>,
+    is_compiled: bool,
 ) -> Result<Read, ParseError> {
     let mut program = Program::read(text, statements, cpu, trail)?;
     if program.code.is_empty() {
         return Err(Cause::Empty.into());
     }
-    Ok((jumps::functions(&mut program, statements)?, program.places))
+    Ok((jumps::functions(&mut program, statements, is_compiled)?, program.places))
 }
 
 /// The CPU that was asked for takes the file's features, unless it names its own.

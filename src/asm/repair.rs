@@ -1,10 +1,14 @@
-//! Writes padding into the user's own text. Nothing of it is changed or lost: `s_nop`s are only added.
+//! Writes waits and padding into the user's own text. Nothing of it is changed or lost: lines are only added.
 
 use std::collections::BTreeMap;
 
 use super::Listing;
-use crate::ir::Origin;
+use crate::ir::{Insertion, Origin, Site};
 use crate::isa::immediate::nop_counts;
+use crate::isa::{Opcode, Waitcnt};
+
+/// The lines to put at each offset of a text.
+pub type Lines = BTreeMap<usize, Vec<String>>;
 
 impl Listing<'_> {
     /// The text with so many wait states before each of these instructions. A line inside a macro or a
@@ -15,18 +19,59 @@ impl Listing<'_> {
             let most = by_offset.entry(self.places[origin].marker.offset).or_default();
             *most = wait_states.max(*most);
         }
-        let first_line = self.text.split_inclusive('\n').next().unwrap_or_default();
-        let newline = if first_line.ends_with("\r\n") { "\r\n" } else { "\n" };
-        let mut padded = String::with_capacity(self.text.len() + 16 * by_offset.len());
-        let mut copied = 0;
-        for (offset, wait_states) in by_offset {
-            let before = &self.text[copied..offset];
-            let line_so_far = before.rsplit('\n').next().unwrap_or_default();
-            let indent = if line_so_far.trim_ascii().is_empty() { line_so_far } else { "\t" };
-            padded.push_str(before);
-            padded.extend(nop_counts(wait_states).map(|count| format!("s_nop {count}{newline}{indent}")));
-            copied = offset;
+        let nops =
+            |wait_states| nop_counts(wait_states).map(|count| spelled(Opcode::S_NOP, Some(count.into())));
+        with_lines(
+            self.text,
+            by_offset.into_iter().map(|(offset, count)| (offset, nops(count).collect())).collect(),
+        )
+    }
+
+    /// Where these instructions go in the text.
+    pub fn lines_for(&self, insertions: &[Insertion]) -> Lines {
+        let mut lines = Lines::new();
+        for insertion in insertions {
+            let offset = match insertion.site {
+                Site::Before(origin) | Site::Inside(origin, _) => self.places[origin].marker.offset,
+                Site::After(origin) => {
+                    let start = self.places[origin].marker.offset;
+                    start + self.text[start..].split_inclusive('\n').next().map_or(0, str::len)
+                }
+            };
+            lines.entry(offset).or_default().push(spelled(insertion.opcode, insertion.immediate));
         }
-        padded + &self.text[copied..]
+        lines
+    }
+}
+
+/// Each offset is that of a statement, or the start of a line.
+pub fn with_lines(text: &str, lines: Lines) -> String {
+    let first_line = text.split_inclusive('\n').next().unwrap_or_default();
+    let newline = if first_line.ends_with("\r\n") { "\r\n" } else { "\n" };
+    let mut joined = String::with_capacity(text.len() + 32 * lines.len());
+    let mut copied = 0;
+    for (offset, added) in lines {
+        let before = &text[copied..offset];
+        let line_so_far = text[..offset].rsplit('\n').next().unwrap_or_default();
+        let indent = if line_so_far.trim_ascii().is_empty() { line_so_far } else { "\t" };
+        joined.push_str(before);
+        joined.extend(added.iter().flat_map(|line| [line, newline, indent]));
+        copied = offset;
+    }
+    joined + &text[copied..]
+}
+
+/// A wait or a no-op, as an assembler takes it.
+pub fn spelled(opcode: Opcode, immediate: Option<i64>) -> String {
+    let mnemonic = opcode.name().trim_end_matches("_e32").to_ascii_lowercase();
+    match immediate {
+        Some(bits) if opcode == Opcode::S_WAITCNT => {
+            let (own, none) = (Waitcnt::decode(bits as u32), Waitcnt::NONE);
+            let fields = [("vmcnt", own.vm, none.vm), ("lgkmcnt", own.lgkm, none.lgkm)];
+            let named = fields.iter().filter(|field| field.1 < field.2);
+            named.fold(mnemonic, |line, (name, count, _)| format!("{line} {name}({count})"))
+        }
+        Some(value) => format!("{mnemonic} {value}"),
+        None => mnemonic,
     }
 }

@@ -122,9 +122,26 @@ impl<'a> Matching<'a> {
 
     fn compare(&self, old: &Instruction, new: &Instruction) -> Likeness {
         // Naming every field makes a new one a compile error here.
-        let Instruction { opcode, operands, memory, bundled, inline_asm, no_fp_exception, origin } = old;
-        let fixed = (opcode, memory, inline_asm, no_fp_exception, origin);
-        if fixed != (&new.opcode, &new.memory, &new.inline_asm, &new.no_fp_exception, &new.origin)
+        let Instruction {
+            opcode,
+            operands,
+            memory,
+            bundled,
+            inline_asm,
+            no_fp_exception,
+            releases_lds,
+            origin,
+        } = old;
+        let fixed = (opcode, memory, inline_asm, no_fp_exception, releases_lds, origin);
+        if fixed
+            != (
+                &new.opcode,
+                &new.memory,
+                &new.inline_asm,
+                &new.no_fp_exception,
+                &new.releases_lds,
+                &new.origin,
+            )
             || (operands.len(), bundled.len()) != (new.operands.len(), new.bundled.len())
         {
             return Likeness::Different;

@@ -18,9 +18,13 @@
 //! last computed at P. It also shows that Q dominates each reader. A path from P to a reader that avoided Q would
 //! extend to one from the entry, so there is none, and every reader gets the value of the latest pass through P.
 //!
+//! All that holds for one wave whose every access is awaited. [`completion`] shows that the waits which other waves
+//! and inline assembly count on are still there.
+//!
 //! The work is linear in the function, plus the pairs of memory accesses that changed places, plus the code that
 //! each moved instruction passed.
 
+mod completion;
 mod halves;
 mod matching;
 mod moves;
@@ -33,13 +37,15 @@ mod violation;
 pub use violation::{Fault, Violation};
 
 use crate::ir::Function;
+use crate::isa::Cpu;
 
 /// Verifies that `after` is a legal schedule of `before`. Instructions are matched by their origin.
-pub fn function(before: &Function, after: &Function) -> Result<(), Vec<Violation>> {
+pub fn function(before: &Function, after: &Function, cpu: Cpu) -> Result<(), Vec<Violation>> {
     let matching = matching::Matching::new(before, after)?;
     let mut violations = Vec::new();
     order::check(&matching, &mut violations);
     values::check(&matching, &mut violations);
     moves::check(&matching, &mut violations);
+    completion::check(&matching, cpu, &mut violations);
     if violations.is_empty() { Ok(()) } else { Err(violations) }
 }

@@ -38,6 +38,8 @@ pub enum Fault {
     Misplaced,
     /// A moved instruction passed a write of something that it reads.
     InputChanged,
+    /// An access may be in flight where the input was sure of its end.
+    InFlight,
 }
 
 /// One way in which a schedule is illegal.
@@ -88,6 +90,7 @@ impl fmt::Display for Violation {
             Fault::MissingUndef => write!(f, "{first} starts a register, and lacks `undef`"),
             Fault::Immovable => write!(f, "{first} may not be sunk or copied"),
             Fault::Misplaced => write!(f, "{first} may not stand at its new place"),
+            Fault::InFlight => write!(f, "{second} may still be in flight at {first}"),
             Fault::InputChanged => {
                 write!(f, "{first} passed {second}, which writes a register that it reads")
             }

@@ -107,7 +107,7 @@ impl<'a> Route<'a> {
         })?;
         let allocated = printed.text();
         let rescheduled =
-            text::transform(&allocated, Some(cpu), options, crate::allocated::finish).map_err(unreadable);
+            text::transform(&allocated, Some(cpu), options, crate::function::reschedule).map_err(unreadable);
         let messages = merged(&selected.messages, &printed.messages);
         Ok(Self {
             llc,

@@ -292,5 +292,8 @@ fn relation(kind: Dependence) -> &'static str {
         Dependence::Memory => "  <- may alias it:",
         Dependence::Ordered => "  <- ordered after it (a fence, a barrier or a volatile access)",
         Dependence::SchedBarrier => "  <- may not cross a sched_barrier",
+        Dependence::Completion => {
+            "  <- stays after it, so that a barrier or a wait still finds an access complete"
+        }
     }
 }

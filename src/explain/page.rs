@@ -185,6 +185,7 @@ fn edge_name(kind: Dependence) -> &'static str {
         Dependence::Memory => "may alias",
         Dependence::Ordered => "ordered",
         Dependence::SchedBarrier => "sched_barrier",
+        Dependence::Completion => "keeps a wait",
     }
 }
 

@@ -49,7 +49,8 @@ pub struct View<'a> {
 impl Study {
     pub fn new(input: &Function, cpu: Cpu, options: &Options) -> Self {
         let (mut scheduled, mut function) = (input.clone(), input.clone());
-        function::let_assembly_win(&mut function);
+        // The report says why, if it is not scheduled.
+        _ = function::prepare(&mut function, cpu);
         let (report, outline) = rayon::join(
             || function::schedule(&mut scheduled, cpu, options),
             || Outline::new(&function, cpu, options),

@@ -15,11 +15,11 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::function;
 use crate::isa::Cpu;
 use crate::options::{Objective, Options, Strategy};
 use crate::pipeline::{Effort, Solver};
 use crate::report::{Report, readable_name};
-use crate::{allocated, function};
 use changes::Changes;
 use types::{Compiler, MessageKind, RawFunction, RawOptions, RawTarget, Text, strategy};
 
@@ -58,7 +58,7 @@ impl Session {
         let may_alias = |earlier, later| (compiler.may_alias)(compiler.context, earlier, later);
         function.memory_orders = Some(aliases::memory_orders(&function, may_alias));
         if raw.is_allocated {
-            let mut warnings = on_pool(|| allocated::finish(&mut function, cpu, &self.options)).warnings;
+            let mut warnings = on_pool(|| function::reschedule(&mut function, cpu, &self.options)).warnings;
             let told = |message: &str| self.report().warnings.iter().any(|told| told.message == message);
             warnings.retain(|warning| !told(&warning.message));
             messages::tell_warnings(compiler, &warnings);

@@ -11,7 +11,7 @@ use crate::report::{Report, Warning};
 /// A region whose order is rejected stays as it came, with a warning. `None` if the moves are at fault.
 pub fn commit(input: &Function, outline: &Outline, mut attempt: Attempt) -> Option<(Function, Report)> {
     let mut warnings: Vec<_> = outline.regions.iter().flat_map(|region| region.warnings.clone()).collect();
-    while let Err(violations) = check::function(input, &attempt.scheduled) {
+    while let Err(violations) = check::function(input, &attempt.scheduled, outline.cpu) {
         let (mut plans, known) = (attempt.plans, warnings.len());
         for violation in &violations {
             for index in suspects(outline, &plans, violation) {

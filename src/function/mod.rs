@@ -3,12 +3,13 @@
 mod apply;
 mod attempt;
 mod commit;
+mod completion;
 mod effort;
-mod entry_waits;
 mod flags;
 mod goal;
 pub mod hints;
 mod holds;
+mod inline;
 pub mod limits;
 mod m0;
 mod outline;
@@ -22,10 +23,11 @@ pub mod traces;
 mod waves;
 
 pub use goal::Goal;
-pub use m0::let_assembly_win;
+pub use inline::{Objection, prepare};
 pub use outline::Outline;
 pub use relocate::propose;
 
+use crate::asm::{self, Assembler};
 use crate::ir::Function;
 use crate::isa::{Cpu, Generation};
 use crate::options::{Options, Strategy};
@@ -37,14 +39,27 @@ use plan::{Filling, Planner};
 
 /// Schedules `function` in place. The report's lines are left for the caller to fill in.
 pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
+    match prepare(function, cpu) {
+        Ok(moved_m0) => {
+            let mut report = schedule_prepared(function, cpu, options);
+            report.warnings.extend(moved_m0);
+            report
+        }
+        Err((origin, objection)) => {
+            let name = readable_name(&function.name);
+            Report::refusal(Warning::about(origin, format!("`{name}` stays as it came: {objection}")))
+        }
+    }
+}
+
+/// [`schedule`], for a function that has been through [`prepare`].
+pub fn schedule_prepared(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
     if let Err(refusal) = limits::check(function).and_then(|()| limits::check_unpadded(function)) {
         return Report::refusal(refusal);
     }
-    let rescued = m0::let_assembly_win(function);
     let outline = Outline::new(function, cpu, options);
     let relocated = (!options.no_remat).then(|| with_moves(&outline)).flatten();
-    let (mut scheduled, mut report) = relocated.unwrap_or_else(|| in_place(&outline, waves::best));
-    report.warnings.extend(rescued);
+    let (mut scheduled, report) = relocated.unwrap_or_else(|| in_place(&outline, waves::best));
     if let (Some(occupancy), [own]) = (&mut scheduled.attributes.occupancy, &report.functions[..]) {
         *occupancy = own.occupancy;
     }
@@ -64,11 +79,14 @@ pub fn schedule_and_hold(function: &mut Function, cpu: Cpu, options: &Options) -
 }
 
 /// Schedules `function` again after register allocation and before waits and padding are added, to hide the
-/// copies and the hazards that allocation brought. It keeps the slots that the hints still in it find filled,
-/// and adds the waits of [`entry_waits`].
+/// copies and the hazards that allocation brought. It keeps the slots that the hints still in it find filled.
 pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
     if let Err(refusal) = limits::check(function) {
         return Report::refusal(refusal);
+    }
+    // The first step has said so, and its function will not be used.
+    if asm::read_inline(function, cpu, &Assembler::default()).is_some() {
+        return Report::default();
     }
     function.blocks.iter_mut().for_each(|block| hints::lower_groups(&mut block.instructions));
     let options = Options { ignore_pressure: true, ..options.clone() };
@@ -76,7 +94,6 @@ pub fn reschedule(function: &mut Function, cpu: Cpu, options: &Options) -> Repor
     let (scheduled, report) =
         in_place(&outline, |planner| planner.attempt(outline.goal.limit, Filling::TopUp));
     *function = scheduled;
-    entry_waits::add(function, cpu);
     report
 }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{hints, m0};
-use crate::graph::{self, NodeId};
+use super::{completion, hints};
+use crate::graph::{self, Dependence, Edge, NodeId};
 use crate::ir::{BlockId, Function, Instruction};
 use crate::isa::Cpu;
 use crate::order::Problem;
@@ -41,7 +41,9 @@ pub fn regions(function: &Function, cpu: Cpu) -> (Vec<Region>, Pressure) {
 
 pub(super) fn regions_with(function: &Function, liveness: &Liveness, cpu: Cpu) -> (Vec<Region>, Pressure) {
     let blocks = function.blocks.indices().collect::<Vec<_>>().into_par_iter();
-    let found: Vec<_> = blocks.map(|block| regions_of(function, block, liveness, cpu)).collect();
+    let orders = completion::orders(function, cpu);
+    let found: Vec<_> =
+        blocks.map(|block| regions_of(function, block, liveness, &orders[block], cpu)).collect();
     let at_boundaries = found.iter().map(|found| found.1).fold(Pressure::default(), Pressure::max);
     (found.into_iter().flat_map(|found| found.0).collect(), at_boundaries)
 }
@@ -56,7 +58,13 @@ pub fn spans(instructions: &[Instruction]) -> Vec<Range<usize>> {
     runs.filter(|span| instructions[span.clone()].iter().any(|instruction| !instruction.is_debug())).collect()
 }
 
-fn regions_of(function: &Function, block: BlockId, liveness: &Liveness, cpu: Cpu) -> (Vec<Region>, Pressure) {
+fn regions_of(
+    function: &Function,
+    block: BlockId,
+    liveness: &Liveness,
+    orders: &[(usize, usize)],
+    cpu: Cpu,
+) -> (Vec<Region>, Pressure) {
     let instructions = &function.blocks[block].instructions;
     let mut live = liveness.after(function, block);
     let (mut regions, mut at_boundaries, mut below) = (Vec::new(), live.pressure(), instructions.len());
@@ -68,7 +76,13 @@ fn regions_of(function: &Function, block: BlockId, liveness: &Liveness, cpu: Cpu
         below = span.start;
         let nodes: Vec<usize> = span.clone().filter(|&index| takes_part(&instructions[index])).collect();
         let members: Vec<&Instruction> = nodes.iter().map(|&index| &instructions[index]).collect();
-        let graph = m0::with_hidden_uses(graph::build(function, &members), &members);
+        let node = |index| nodes.binary_search(index).ok().map(NodeId::from_usize);
+        let within = &orders[orders.partition_point(|pair| pair.0 < span.start)
+            ..orders.partition_point(|pair| pair.0 < span.end)];
+        let edges = within.iter().filter_map(|(from, to)| {
+            Some(Edge { from: node(from)?, to: node(to)?, kind: Dependence::Completion })
+        });
+        let graph = graph::build(function, &members, edges.collect());
         let (pipelines, warnings) = hints::pipelines(&instructions[span.clone()], &members, &graph, cpu);
         let values = Values::new(&members, &mut live);
         regions.push(Region { block, span, nodes, problem: Problem { graph, pipelines, values }, warnings });

@@ -7,8 +7,10 @@ use crate::ir::{Function, Instruction};
 ///
 /// They are one region without its debug values, `SCHED_GROUP_BARRIER`s and `IGLP_OPT`s. Every direct
 /// dependence through a register is an edge. One through memory or a barrier may be a path instead.
-pub fn build(function: &Function, instructions: &[&Instruction]) -> Graph {
-    let mut edges = Edges(Vec::with_capacity(4 * instructions.len()));
+/// `edges` are orders that the caller knows of.
+pub fn build(function: &Function, instructions: &[&Instruction], mut edges: Vec<Edge>) -> Graph {
+    edges.reserve(4 * instructions.len());
+    let mut edges = Edges(edges);
     registers::add_edges(instructions, &mut edges);
     memory::add_edges(function, instructions, &mut edges);
     barriers::add_edges(instructions, &mut edges);

@@ -38,6 +38,8 @@ pub enum Dependence {
     Ordered,
     /// One is a `SCHED_BARRIER` that the other may not cross.
     SchedBarrier,
+    /// In the input, this order had an access complete at a barrier, a wait or a store.
+    Completion,
 }
 
 /// `from` must stay before `to`.

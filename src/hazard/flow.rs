@@ -2,31 +2,17 @@
 //! an edge from each branch itself, so that a taken branch skips whatever follows it in its block.
 
 use std::ops::Range;
-use std::rc::Rc;
-
-use rustc_hash::FxHashMap;
 
 use super::{Profile, Rules};
 use crate::ir::{Block, Function, Instruction, Operand, Origin};
 use crate::isa::OpcodeFlags;
-
-/// The code of one statement of inline assembly.
-#[derive(Default)]
-pub(crate) struct Fragment {
-    pub functions: Vec<Function>,
-    /// Each instruction's text, by its origin.
-    pub texts: Vec<String>,
-}
-
-/// The inline assembly of one function, by the origin of each statement.
-pub(crate) type Fragments = FxHashMap<Origin, Rc<Fragment>>;
 
 /// An instruction, or the start of a block.
 pub(super) struct Step<'a> {
     /// `None` at the start of a block.
     pub instruction: Option<&'a Instruction>,
     pub profile: Profile,
-    /// The wait states that it fills.
+    /// The wait states that it fills, or on gfx12 the VALU slots.
     pub wait_states: u8,
     /// The wait states that the pass has put in front of it.
     pub padding: u32,
@@ -47,7 +33,6 @@ pub(super) struct Flow<'a> {
 struct Builder<'a, 'b> {
     flow: Flow<'a>,
     rules: &'b Rules,
-    fragments: &'a Fragments,
     site_of: &'b dyn Fn(Origin) -> Origin,
     last_site: Option<(Origin, usize)>,
 }
@@ -57,15 +42,10 @@ type Inside<'a> = Option<(usize, &'a [String])>;
 
 impl<'a> Flow<'a> {
     /// `site_of` gives the instruction that another's padding has to be written in front of.
-    pub fn new(
-        function: &'a Function,
-        rules: &Rules,
-        fragments: &'a Fragments,
-        site_of: &dyn Fn(Origin) -> Origin,
-    ) -> Self {
+    pub fn new(function: &'a Function, rules: &Rules, site_of: &dyn Fn(Origin) -> Origin) -> Self {
         let length = function.blocks.iter().map(|block| block.instructions.len() + 1).sum();
         let flow = Self { steps: Vec::with_capacity(length), edges: Vec::new() };
-        let mut builder = Builder { flow, rules, fragments, site_of, last_site: None };
+        let mut builder = Builder { flow, rules, site_of, last_site: None };
         builder.add_function(function, None);
         let mut flow = builder.flow;
         flow.edges.sort_unstable();
@@ -172,7 +152,7 @@ impl<'a> Builder<'a, '_> {
         self.flow.steps.push(Step {
             instruction: Some(instruction),
             profile: self.rules.profile_alone(instruction),
-            wait_states: instruction.wait_states(),
+            wait_states: self.rules.distance_of(instruction),
             padding: 0,
             site,
             inlined: inside
@@ -180,12 +160,11 @@ impl<'a> Builder<'a, '_> {
                 .map(|((_, texts), origin)| texts[origin.index()].as_str()),
             edges: 0..0,
         });
-        let statement = instruction.origin.filter(|_| instruction.inline_asm.is_some());
-        if let Some(fragment) = statement.and_then(|origin| self.fragments.get(&origin)) {
+        if let Some(code) = instruction.inline_code() {
             let mut runs_on = true;
-            for function in &fragment.functions {
+            for function in &code.functions {
                 self.fall_into_next(runs_on);
-                runs_on = self.add_function(function, Some((step, &fragment.texts)));
+                runs_on = self.add_function(function, Some((step, &code.texts)));
             }
             self.fall_into_next(runs_on);
             self.add_start();

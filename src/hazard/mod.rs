@@ -3,9 +3,9 @@
 //! [`Rules`] says how far apart two instructions must be, and is all that the scheduler uses. [`Survey`] holds
 //! a whole function to those rules: every producer counts, on every path, inside inline assembly too.
 
-mod around_inline;
 mod clause;
 mod flow;
+mod missing;
 mod pass;
 mod profile;
 mod report;
@@ -16,8 +16,7 @@ mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub(crate) use around_inline::around_inline;
-pub(crate) use flow::{Fragment, Fragments};
+pub(crate) use missing::missing_padding;
 pub(crate) use profile::Profile;
 pub use report::{Finding, Place, Report, Surplus};
 pub(crate) use rules::{Gap, Rules};

@@ -44,12 +44,6 @@ impl<'a, 'b> Pass<'a, 'b> {
         Self { search: Search::new(rules, flow), flow, rules, forward: None }
     }
 
-    /// Leaves to another pass the hazards in which inline assembly has no part.
-    pub fn only_inlined(mut self) -> Self {
-        self.search.only_inlined = true;
-        self
-    }
-
     /// Sets each step's padding, and returns the reasons for it in layout order.
     pub fn pad(&mut self) -> Vec<Found> {
         let mut found = Vec::new();
@@ -91,11 +85,6 @@ impl<'a, 'b> Pass<'a, 'b> {
         while clause.refuses(self.flow, at)
             && let Some(hazard) = clause.hazard(self.flow, at)
         {
-            if !self.search.counts(self.flow, hazard.producer, at, false) {
-                // The other pass will end the clause.
-                *clause = Clause::new(self.rules);
-                return;
-            }
             let site = self.flow.steps[at].site;
             let cured = hazard.producer < site;
             let padded = if cured { site } else { at };

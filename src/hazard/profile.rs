@@ -54,6 +54,8 @@ bitflags::bitflags! {
         const READS_M0_EARLY = 1 << 35;
         /// Besides its list: calls.
         const LEAVES_FUNCTION = 1 << 36;
+        /// A buffer store of more than 64 bits with an SGPR offset.
+        const WIDE_STORE_SOFFSET = 1 << 37;
     }
 
     /// What an operand is to its instruction. It has several roles at once.
@@ -253,7 +255,8 @@ fn operand_class(instruction: &Instruction, opcode: Opcode, class: Class) -> Cla
     }
     if class.contains(Class::VMEM) && opcode.is(OpcodeFlags::MAY_STORE) && !opcode.is(OpcodeFlags::IMAGE) {
         let wide = register(OperandName::Vdata).is_some_and(|data| data.halves() > 4);
-        found.set(Class::WIDE_STORE, wide && register(OperandName::Soffset).is_none());
+        let class = register(OperandName::Soffset).map_or(Class::WIDE_STORE, |_| Class::WIDE_STORE_SOFFSET);
+        found.set(class, wide);
     }
     if class.contains(Class::DS) {
         found

@@ -29,12 +29,15 @@ pub(crate) struct Rules {
     /// The rows that two instructions alone decide.
     pairs: u64,
     clauses: u64,
+    counts_valu: bool,
 }
 
 impl Rules {
     /// Every rule of this CPU. The clause rule holds unless XNACK is off.
     pub fn new(cpu: Cpu) -> Self {
-        let mut rules = Self { cpu, rows: rows(cpu.name()), enabled: 0, pairs: 0, clauses: 0 };
+        let mut rules =
+            Self { cpu, rows: rows(cpu.name()), enabled: 0, pairs: 0, clauses: 0, counts_valu: false };
+        rules.counts_valu = rules.rows.iter().all(|row| row.counts == Counts::Valu);
         rules.enabled = rules.select(|row| row.scope != Scope::Clause || cpu.xnack());
         rules.pairs = rules.select(|row| row.scope == Scope::Pair && row.between.is_empty());
         rules.clauses = rules.select(|row| row.scope == Scope::Clause);
@@ -73,6 +76,25 @@ impl Rules {
             && earlier.0.all_registers().any(|operand| operand.is_def())
             && (later.0.is(OpcodeFlags::MAY_STORE)
                 || operands().any(|operand| operand.is_def() && is_read(operand.register)))
+    }
+
+    /// Whether the CPU's rules count VALU instructions, and not wait states.
+    pub(super) fn counts_valu(&self) -> bool {
+        self.counts_valu
+    }
+
+    /// How far it parts the instructions around it, without the rest of its bundle. Of a VOPD pair, which is read as
+    /// a bundle of two and issues as one, the second counts.
+    pub(super) fn distance_of(&self, instruction: &Instruction) -> u8 {
+        if !self.counts_valu {
+            return instruction.wait_states();
+        }
+        let flags = instruction.own_flags();
+        let is_paired = instruction.bundled.first().is_some_and(|second| second.origin == instruction.origin);
+        (flags.contains(OpcodeFlags::VALU)
+            && !flags.intersects(OpcodeFlags::LDS_DMA | OpcodeFlags::META)
+            && !is_paired)
+            .into()
     }
 
     /// The rows that meet a condition.

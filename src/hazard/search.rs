@@ -42,8 +42,6 @@ pub(super) struct Search {
     rows: u64,
     /// The most wait states that any row asks for.
     pub reach: u32,
-    /// Whether a pair counts only if inline assembly holds one of the two, and padding can go between them.
-    pub only_inlined: bool,
     stack: Vec<Visit>,
     /// Each taken branch, with the one that follows it.
     branches: Vec<(usize, Option<usize>)>,
@@ -57,16 +55,7 @@ impl Search {
         let rows = rules.select(|row| row.scope == Scope::Pair);
         let reach = rules.each(rows).flat_map(|row| row.waits).max().unwrap_or(0).into();
         let entered = vec![(0, 0); flow.steps.len()];
-        Self {
-            rules,
-            rows,
-            reach,
-            only_inlined: false,
-            stack: Vec::new(),
-            branches: Vec::new(),
-            entered,
-            searches: 0,
-        }
+        Self { rules, rows, reach, stack: Vec::new(), branches: Vec::new(), entered, searches: 0 }
     }
 
     /// The hazard that needs the most padding in front of this step.
@@ -98,7 +87,6 @@ impl Search {
                 for row in self.rules.each(step.profile.produces & rows) {
                     let needed = u32::from(row.waits_after(&step.profile));
                     if needed > visit.distance + missing
-                        && self.counts(flow, visit.step, consumer, visit.branch.is_some())
                         && (row.between.is_empty() || has_third(flow, row, visit, consumer, passed))
                         && row.joins((instruction, &step.profile), second)
                     {
@@ -118,13 +106,6 @@ impl Search {
         let branches = branches.map(|branch| self.branches[branch].0).collect();
         let present = visit.distance - visit.padding;
         Some(Hazard { row, producer: visit.step, consumer, needed, present, missing, branches })
-    }
-
-    /// `jumps` says whether a branch is taken between the two.
-    pub fn counts(&self, flow: &Flow, producer: usize, consumer: usize, jumps: bool) -> bool {
-        let (first, second) = (&flow.steps[producer], &flow.steps[consumer]);
-        let can_be_padded = first.site != second.site || jumps;
-        !self.only_inlined || (first.inlined.is_some() || second.inlined.is_some()) && can_be_padded
     }
 
     fn enter_predecessors(&mut self, flow: &Flow, visit: Visit) {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{Flow, Fragments};
+use super::flow::Flow;
 use super::pass::{Found, Pass};
 use super::profile::Class;
 use super::report::{Finding, Place, Report, Surplus};
@@ -58,10 +58,9 @@ impl Survey {
         index: usize,
         function: &Function,
         cpu: Cpu,
-        fragments: &Fragments,
     ) -> Result<Vec<(Origin, u32)>, Error> {
         let rules = self.rules_for(cpu)?;
-        let mut flow = Flow::new(function, &rules, fragments, &|origin| source.site_of(origin));
+        let mut flow = Flow::new(function, &rules, &|origin| source.site_of(origin));
         let issued = flow.steps.iter().filter(|step| step.wait_states > 0);
         self.report.calls +=
             issued.clone().filter(|step| step.profile.class.contains(Class::LEAVES_FUNCTION)).count();

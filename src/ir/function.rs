@@ -51,6 +51,8 @@ pub struct Attributes {
     pub agprs: Option<u32>,
     /// `amdgpu-num-vgpr`.
     pub max_vgprs: Option<u32>,
+    /// `amdgpu-expert-scheduling-mode`: the hardware leaves more hazards to the compiler.
+    pub expert_mode: bool,
     /// Bytes of static LDS for each work-group.
     pub lds_bytes: u32,
     /// `machineFunctionInfo`'s occupancy. A scheduler lowers it to what it reached.
@@ -75,6 +77,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// In layout order. A bundle counts as one.
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+
     /// For each block, those that may run just before it.
     pub fn predecessors(&self) -> IndexVec<BlockId, Vec<BlockId>> {
         let mut predecessors: IndexVec<BlockId, Vec<BlockId>> =

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{MemoryAccess, Operand, RegisterOperand};
+use super::{InlineAsm, MemoryAccess, Operand, RegisterOperand};
 use crate::isa::Opcode;
 
 index_vec::define_index_type! {
@@ -22,39 +22,6 @@ pub struct SourceLocation {
     pub column: u32,
 }
 
-/// The text of an `INLINEASM`, and what its author declared about it.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct InlineAsm {
-    /// The template, unescaped, with `$0` and the like still in it.
-    pub text: String,
-    /// For each `$N`, its index among the instruction's operands.
-    pub arguments: Vec<usize>,
-    /// Declared `volatile`.
-    pub side_effects: bool,
-    /// May read memory.
-    pub may_load: bool,
-    /// May write memory.
-    pub may_store: bool,
-}
-
-impl InlineAsm {
-    /// The bits of an `INLINEASM`'s second operand.
-    pub const SIDE_EFFECTS: i64 = 1;
-    pub const LOADS: i64 = 8;
-    pub const STORES: i64 = 16;
-
-    /// Assembly with those bits, and as yet no arguments.
-    pub fn new(text: String, properties: i64) -> Self {
-        Self {
-            text,
-            arguments: Vec::new(),
-            side_effects: properties & Self::SIDE_EFFECTS != 0,
-            may_load: properties & Self::LOADS != 0,
-            may_store: properties & Self::STORES != 0,
-        }
-    }
-}
-
 /// One machine instruction, or a bundle of them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Instruction {
@@ -70,6 +37,8 @@ pub struct Instruction {
     pub inline_asm: Option<Box<InlineAsm>>,
     /// MIR's `nofpexcept`: it raises no floating-point exception, whatever its opcode may do.
     pub no_fp_exception: bool,
+    /// On a fence: it releases LDS to the work-group, and so waits for all LDS accesses and loads to LDS.
+    pub releases_lds: bool,
     /// `None` for one that a pass made, such as padding.
     pub origin: Option<Origin>,
 }
@@ -80,12 +49,27 @@ impl Instruction {
         std::iter::once(self).chain(&self.bundled)
     }
 
-    /// Its own register operands, without those of the rest of its bundle.
+    /// An instruction that a pass makes, with at most one operand.
+    pub fn new(opcode: Opcode, immediate: Option<i64>) -> Self {
+        let operands = immediate.map(Operand::Immediate).into_iter().collect();
+        Self { opcode: Some(opcode), operands, ..Self::default() }
+    }
+
+    /// Its own register operands, without those of the rest of its bundle. Those that inline assembly has not
+    /// declared come last.
+    #[inline]
     pub fn registers(&self) -> impl Iterator<Item = RegisterOperand> {
-        self.operands.iter().filter_map(|operand| match operand {
+        let declared = self.operands.iter().filter_map(|operand| match operand {
             Operand::Register(register) => Some(*register),
             _ => None,
-        })
+        });
+        declared.chain(self.undeclared().iter().copied())
+    }
+
+    /// See [`InlineAsm::undeclared`].
+    #[inline]
+    pub fn undeclared(&self) -> &[RegisterOperand] {
+        self.inline_asm.as_ref().map_or(&[], |asm| &asm.undeclared)
     }
 
     /// The register operands of the whole bundle.

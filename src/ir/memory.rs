@@ -3,7 +3,7 @@
 use super::address::MachineAddress;
 use super::alias::{PointerId, TagsId};
 use super::{Function, Instruction, Origin};
-use crate::isa::{Opcode, OpcodeFlags};
+use crate::isa::{Opcode, OpcodeFlags, PhysicalRegister};
 
 bitflags::bitflags! {
     /// What an access does, and what the compiler promises about it. The names are MIR's.
@@ -134,6 +134,18 @@ impl Instruction {
     /// The memory operands of the whole bundle.
     pub fn accesses(&self) -> impl Iterator<Item = &MemoryAccess> {
         self.members().flat_map(|member| &member.memory)
+    }
+
+    /// A load to LDS fills a run of bytes for the whole wave. Up to version 22, LLVM gives the size of one word.
+    pub(crate) fn widen_transfer(&mut self) {
+        const LANES: u64 = 64;
+        let Some(opcode) = self.opcode.filter(|opcode| opcode.is(OpcodeFlags::LDS_DMA)) else { return };
+        let bytes = LANES * u64::from(opcode.access_bytes().next_power_of_two().max(4));
+        let is_packed = opcode.implicit_uses().contains(&PhysicalRegister::M0);
+        for access in self.memory.iter_mut().filter(|one| is_packed && one.address_space == AddressSpace::LDS)
+        {
+            access.size = access.size.map(|size| size.max(bytes));
+        }
     }
 
     /// Whether some of the memory that it touches has no operand. LLVM looks only at a bundle's head.

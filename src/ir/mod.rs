@@ -3,7 +3,10 @@
 
 mod address;
 mod alias;
+mod counters;
 mod function;
+mod inline;
+mod insertion;
 mod instruction;
 mod memory;
 mod operand;
@@ -12,8 +15,11 @@ mod properties;
 
 pub use alias::{AliasFacts, PointerId, TagsId};
 pub(crate) use alias::{Scope, Tags, TypeTag};
+pub use counters::{LdsEffect, releases_lds};
 pub use function::{Attributes, Block, BlockId, Function, VirtualRegister};
-pub use instruction::{InlineAsm, Instruction, Origin, SourceLocation};
+pub use inline::{InlineAsm, InlineCode};
+pub use insertion::{Insertion, Site};
+pub use instruction::{Instruction, Origin, SourceLocation};
 pub(crate) use memory::Footprint;
 pub use memory::{AddressSpace, MemoryAccess, MemoryFlags, MemoryOrders, Place};
 pub use operand::{Operand, OperandFlags, Register, RegisterOperand, VirtualId};

@@ -1,6 +1,7 @@
 //! Facts about the hardware: opcodes, registers and CPUs. They are compiled in from models/.
 
 pub mod class;
+mod counter;
 mod cpu;
 mod flags;
 pub mod immediate;
@@ -13,6 +14,7 @@ mod register_class;
 mod tests;
 
 pub use class::barred_classes;
+pub use counter::{Counter, Waitcnt, Waits};
 pub use cpu::{Cpu, Generation, UnknownCpu};
 pub use flags::OpcodeFlags;
 pub use latency::OpcodeTiming;

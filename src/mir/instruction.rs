@@ -4,8 +4,8 @@ use super::body::BodyReader;
 use super::cursor::{Cursor, unescape};
 use super::error::{Cause, Result};
 use super::operand::{is_implicit, register_flag, skip_operand};
-use crate::ir::{InlineAsm, Instruction, Operand, OperandFlags};
-use crate::isa::Opcode;
+use crate::ir::{self, InlineAsm, Instruction, Operand, OperandFlags};
+use crate::isa::{Opcode, Waitcnt};
 
 /// What may follow the operands, looking like one.
 const ATTACHMENTS: [&str; 9] = [
@@ -53,7 +53,9 @@ impl<'a> BodyReader<'_, 'a> {
                 skip_operand(cursor)?;
             }
         } else {
+            let written = *cursor;
             self.operand_list(cursor)?;
+            self.read_meaning(&mut instruction, cursor.since(written.at));
             self.put_implicit_operands_last(first_mention);
         }
         instruction.operands = self.operands.clone();
@@ -62,6 +64,7 @@ impl<'a> BodyReader<'_, 'a> {
             instruction.memory = self.memory.accesses(&mut after)?;
             *cursor = after;
         }
+        instruction.widen_transfer();
         self.usage.operands += instruction.operands.len() + 2 * instruction.memory.len();
         if let Some(&(opcode, count, operands)) = HINTS.iter().find(|hint| Some(hint.0) == instruction.opcode)
             && (0..=count).any(|index| instruction.immediate(index).is_some() != (index < count))
@@ -69,6 +72,23 @@ impl<'a> BodyReader<'_, 'a> {
             return Err(cursor.fault_since(start, Cause::MalformedHint { opcode: opcode.name(), operands }));
         }
         Ok(instruction)
+    }
+
+    /// Takes in what fences and waits say in words, or by reference to the IR. `written` is the operands' text.
+    fn read_meaning(&mut self, instruction: &mut Instruction, written: &str) {
+        match (instruction.opcode, &mut self.operands[..]) {
+            (
+                Some(Opcode::ATOMIC_FENCE),
+                &mut [Operand::Immediate(ordering), Operand::Immediate(scope), ..],
+            ) => {
+                let (scope, spaces) = self.memory.analysis.metadata.fence(scope, written);
+                instruction.releases_lds = ir::releases_lds(ordering, scope, &spaces);
+            }
+            (Some(opcode), [operand @ Operand::Other]) if opcode.name().starts_with("S_WAIT") => {
+                *operand = named_wait(opcode, written).map_or(Operand::Other, Operand::Immediate);
+            }
+            _ => {}
+        }
     }
 
     fn results(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
@@ -180,6 +200,25 @@ impl<'a> BodyReader<'_, 'a> {
             *cursor = next;
         }
         Ok(asm)
+    }
+}
+
+/// LLVM 24 prints the counts of a wait by name, as in `.Vmcnt_1_Lgkmcnt_0`.
+fn named_wait(opcode: Opcode, written: &str) -> Option<i64> {
+    let words = written.trim_ascii().strip_prefix('.')?.split([',', ' ']).next()?;
+    let count = |name: &str, none: u32| {
+        let mut words = words.split('_').skip_while(|word| *word != name).skip(1);
+        words.next().map_or(Some(none), |count| count.parse().ok().filter(|&count| count <= none))
+    };
+    let none = Waitcnt::NONE;
+    match opcode {
+        Opcode::S_WAITCNT | Opcode::S_WAITCNT_SOFT => {
+            let (vm, export) = (count("Vmcnt", none.vm)?, count("Expcnt", none.export)?);
+            Some(Waitcnt { vm, export, lgkm: count("Lgkmcnt", none.lgkm)? }.encode())
+        }
+        Opcode::S_WAIT_LOADCNT_DSCNT => Some((count("Loadcnt", 63)? << 8 | count("Dscnt", 63)?).into()),
+        Opcode::S_WAIT_STORECNT_DSCNT => Some((count("Storecnt", 63)? << 8 | count("Dscnt", 63)?).into()),
+        _ => None,
     }
 }
 

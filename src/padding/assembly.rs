@@ -3,7 +3,7 @@
 use super::{Options, Padded};
 use crate::Error;
 use crate::asm::{Listing, ParseError};
-use crate::hazard::{Fragments, Place, Report, Source, Survey};
+use crate::hazard::{Place, Report, Source, Survey};
 use crate::ir::Origin;
 use crate::mir::is_llvm_ir;
 
@@ -68,7 +68,7 @@ fn read<'a>(text: &'a str, options: &Options) -> Result<Listing<'a>, Error> {
 fn survey_all(mut survey: Survey, listing: &Listing) -> Result<(Report, Vec<(Origin, u32)>), Error> {
     let mut padding = Vec::new();
     for (index, function) in listing.functions.iter().enumerate() {
-        padding.extend(survey.add(listing, index, function, listing.cpu, &Fragments::default())?);
+        padding.extend(survey.add(listing, index, function, listing.cpu)?);
     }
     Ok((survey.finish(), padding))
 }

@@ -1,13 +1,12 @@
 //! Checks and pads machine IR after register allocation.
 
-use super::{Assembler, Options, inline};
-use crate::hazard::{Place, Report, Source, Survey, around_inline, require_complete};
-use crate::ir::{Function, Instruction, Operand, Origin};
+use super::Options;
+use crate::hazard::{Place, Report, Source, Survey, require_complete};
+use crate::ir::{Function, Instruction, Origin};
 use crate::isa::immediate::nop_counts;
 use crate::isa::{Cpu, Opcode, OpcodeFlags};
 use crate::mir::Module;
-use crate::report::Warning;
-use crate::{Error, target};
+use crate::{Error, asm, target};
 
 const TOO_EARLY: &str = "hazards depend on the final instructions and registers, so take the MIR from \
                          `llc -stop-before=post-RA-hazard-rec`";
@@ -38,29 +37,15 @@ pub(super) fn pad(module: &mut Module, options: &Options, wants_surplus: bool) -
         {
             return Err(Error::at(module.line_of(index, origin), cause));
         }
-        let (fragments, unread) = inline::fragments(function, cpu, &options.assembler);
-        if let Some((origin, error)) = unread {
+        if let Some((origin, error)) = asm::read_inline(&mut module.functions[index], cpu, &options.assembler)
+        {
             let cause = format!("in this inline assembly: {}", error.cause);
             return Err(Error::at(module.line_of(index, origin), cause));
         }
-        let padding = survey.add(module, index, function, cpu, &fragments)?;
+        let padding = survey.add(module, index, &module.functions[index], cpu)?;
         insert(&mut module.functions[index], &padding);
     }
     Ok(survey.finish())
-}
-
-/// Pads the hazards that start or end in inline assembly, on the CPUs whose rules are complete. LLVM's own waits
-/// and padding are still to come.
-pub(crate) fn pad_around_inline(function: &mut Function, cpu: Cpu) -> Option<Warning> {
-    require_complete(cpu).ok()?;
-    let (fragments, unread) = inline::fragments(function, cpu, &Assembler::default());
-    if !fragments.is_empty() {
-        let padding = around_inline(function, cpu, &fragments);
-        insert(function, &padding);
-    }
-    let (origin, error) = unread?;
-    let message = format!("inline assembly gets no wait states where it cannot be read: {}", error.cause);
-    Some(Warning::about(Some(origin), message))
 }
 
 /// Why an instruction's hazards cannot be judged on this CPU.
@@ -93,11 +78,9 @@ fn insert_among(instructions: &mut Vec<Instruction>, padding: &mut &[(Origin, u3
         if let [(origin, wait_states), rest @ ..] = padding
             && instruction.origin == Some(*origin)
         {
-            padded.extend(nop_counts(*wait_states).map(|count| Instruction {
-                opcode: Some(Opcode::S_NOP),
-                operands: vec![Operand::Immediate(count.into())],
-                ..Instruction::default()
-            }));
+            padded.extend(
+                nop_counts(*wait_states).map(|count| Instruction::new(Opcode::S_NOP, Some(count.into()))),
+            );
             *padding = rest;
         }
         insert_among(&mut instruction.bundled, padding);

@@ -23,7 +23,6 @@
 //! ```
 
 mod assembly;
-mod inline;
 mod machine_ir;
 #[cfg(test)]
 mod tests;
@@ -33,7 +32,6 @@ pub use crate::asm::Assembler;
 pub use crate::hazard::{Finding, Place, Report, Rule, Surplus};
 use crate::isa::Cpu;
 use crate::mir::{Module, is_mir};
-pub(crate) use machine_ir::pad_around_inline;
 
 /// How to check or pad.
 #[derive(Clone, Debug, Default)]

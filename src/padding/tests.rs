@@ -1,8 +1,7 @@
 //! Padding is written into MIR and assembly with nothing else changed, and what cannot be checked is refused.
 
-use super::{Options, check, pad, pad_around_inline};
+use super::{Options, check, pad};
 use crate::hazard::tests::{checked, found, on};
-use crate::mir::Module;
 
 const MFMA: &str = "$vgpr0_vgpr1_vgpr2_vgpr3 = V_MFMA_F32_16X16X16F16_vgprcd_e64 $vgpr8_vgpr9, $vgpr8_vgpr9, 0, 0, \
                     0, 0, implicit $mode, implicit $exec";
@@ -19,42 +18,6 @@ fn padded(cpu: &str, text: &str) -> String {
 /// Inline assembly that writes v20 as `$0`, and reads v0 as `$1`.
 fn inline(template: &str) -> String {
     format!("INLINEASM &\"{template}\", 1, 1245194, def $vgpr20, 1245193, $vgpr0")
-}
-
-/// The body with the padding that a compile gives it before LLVM's own, and the warning.
-fn compiled(cpu: &str, body: &str) -> (String, Option<String>) {
-    let text = mir(body);
-    let mut module = Module::parse(&text).unwrap();
-    let warning = pad_around_inline(&mut module.functions[0], cpu.parse().unwrap());
-    (module.write(), warning.map(|warning| warning.message))
-}
-
-#[test]
-fn a_compile_pads_only_what_llvm_cannot_see() {
-    let (read, producer) =
-        (inline("v_mov_b32 $0, $1"), inline("v_mfma_f32_16x16x16_f16 v[0:3], v[8:9], v[8:9], 0"));
-    let within = inline("v_mfma_f32_16x16x16_f16 v[0:3], v[8:9], v[8:9], 0; \\0Av_mov_b32 v9, v1");
-    let bundle = format!("BUNDLE {{\n  S_NOP 0\n  {READ}\n}}");
-    // The MFMA's result needs 7 wait states. `|` marks where the padding goes.
-    for (body, padding) in [
-        (format!("{producer}\n|{READ}"), "S_NOP 6\n"),
-        (format!("{MFMA}\n|{read}"), "S_NOP 6\n"),
-        (format!("{MFMA}\nS_NOP 5\nS_WAITCNT_soft 0\nATOMIC_FENCE 4, 2\n|{read}"), "S_NOP 0\n"),
-        (format!("{MFMA}\nS_NOP 6\n|{read}"), ""),
-        (format!("{MFMA}\n{READ}\n|{read}"), "S_NOP 5\n"),
-        (format!("{within}\n|{READ}"), "S_NOP 5\n"),
-        (format!("{producer}\n|{bundle}"), "S_NOP 5\n"),
-    ] {
-        assert_eq!(compiled("gfx942", &body.replace('|', "")), (mir(&body.replace('|', padding)), None));
-    }
-}
-
-#[test]
-fn a_compile_warns_of_assembly_that_it_cannot_read_and_pads_the_rest() {
-    let body = format!("{}\n{MFMA}\n|{}", inline(".long 0"), inline("v_mov_b32 $0, $1"));
-    let (text, warning) = compiled("gfx942", &body.replace('|', ""));
-    assert_eq!(text, mir(&body.replace('|', "S_NOP 6\n")));
-    assert!(warning.unwrap().contains("cannot be read: this data may be executed"));
 }
 
 #[test]

@@ -4,9 +4,9 @@
 
 use super::parameters::Parameters;
 use super::step::Step;
-use super::waits::{Counter, drained_by, explicit_waits};
+use super::waits::{drained_by, explicit_waits};
 use crate::ir::Instruction;
-use crate::isa::{Opcode, OpcodeFlags};
+use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags};
 
 /// Beside one list for each counter: the last transfer before each `ASYNCMARK`, the transfers that a fence
 /// waits for, and the global accesses that llvm-mca also counts as LDS ones.
@@ -17,6 +17,7 @@ const GLOBAL: usize = FENCED + 1;
 /// Follows the accesses through the code in its given order, and round again in a loop.
 pub struct InFlight<'a> {
     parameters: &'a Parameters,
+    cpu: Cpu,
     steps: usize,
     /// The steps passed so far. Accesses are listed by this count.
     passed: usize,
@@ -25,8 +26,8 @@ pub struct InFlight<'a> {
 }
 
 impl<'a> InFlight<'a> {
-    pub fn new(steps: usize, parameters: &'a Parameters) -> Self {
-        Self { parameters, steps, passed: 0, lists: Default::default(), last_transfer: None }
+    pub fn new(steps: usize, cpu: Cpu, parameters: &'a Parameters) -> Self {
+        Self { parameters, cpu, steps, passed: 0, lists: Default::default(), last_transfer: None }
     }
 
     /// The steps that must be complete before `instruction`. One that is over a trip old is taken to be.
@@ -61,12 +62,16 @@ impl<'a> InFlight<'a> {
     /// The lists that it waits on, each with how many entries may stay in flight.
     fn waits_of(&self, instruction: &Instruction) -> impl Iterator<Item = (usize, usize)> + use<'a> {
         let drained = drained_by(instruction, self.parameters).iter().map(|&counter| (counter, 0));
-        let explicit = explicit_waits(instruction).unwrap_or_default();
+        let explicit = explicit_waits(instruction, self.cpu).unwrap_or_default();
         let other = match instruction.opcode {
             Some(Opcode::ATOMIC_FENCE) => Some((FENCED, 0)),
             Some(Opcode::WAIT_ASYNCMARK) => Some((MARKS, instruction.immediate(0).unwrap_or(0) as usize)),
-            _ => explicit.iter().find(|wait| wait.0 == Counter::Lds).map(|wait| (GLOBAL, wait.1)),
+            _ => explicit.iter().find(|wait| wait.0 == Counter::Lds).map(|wait| (GLOBAL, wait.1 as usize)),
         };
-        explicit.into_iter().chain(drained).map(|(counter, allowed)| (counter as usize, allowed)).chain(other)
+        explicit
+            .into_iter()
+            .chain(drained)
+            .map(|(counter, allowed)| (counter as usize, allowed as usize))
+            .chain(other)
     }
 }

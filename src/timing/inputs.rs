@@ -91,7 +91,7 @@ impl<'a> Finder<'a> {
         let rules = Rules::new(cpu);
         let profiles = instructions.iter().map(|instruction| rules.profile(instruction)).collect();
         let (writers, slow_readers) = Default::default();
-        let in_flight = InFlight::new(steps.len(), parameters);
+        let in_flight = InFlight::new(steps.len(), cpu, parameters);
         Self { instructions, steps, parameters, rules, profiles, writers, slow_readers, in_flight }
     }
 

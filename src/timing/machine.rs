@@ -3,7 +3,7 @@
 use super::parameters::Shadow;
 use super::program::Program;
 use super::step::{Kind, Slot, Step};
-use super::waits::Counter;
+use crate::isa::Counter;
 
 /// Whether other waves load the LDS and memory queues. Real kernels lie between the two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

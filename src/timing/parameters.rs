@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::step::{Kind, Slot};
-use super::waits::Counter;
+use crate::isa::Counter;
 use crate::isa::Cpu;
 
 /// Figures for accesses of up to 4, 8 and 16 bytes a lane.

@@ -1,9 +1,9 @@
 //! What one instruction asks of the machine.
 
 use super::parameters::{Parameters, Queue, Shadow};
-use super::waits::{Counter, counter_of, explicit_waits};
+use super::waits::explicit_waits;
 use crate::ir::Instruction;
-use crate::isa::{Bank, Cpu, Opcode, OpcodeFlags};
+use crate::isa::{Bank, Counter, Cpu, Opcode, OpcodeFlags};
 
 /// A time in issue slots: 4 clocks on gfx9, 1 on gfx12.
 pub type Slot = i32;
@@ -75,7 +75,7 @@ impl Step {
     pub fn new(instruction: &Instruction, cpu: Cpu, parameters: &Parameters) -> Self {
         let members = instruction.members().map(|member| Self::single(member, cpu, parameters));
         Self {
-            is_wait: explicit_waits(instruction).is_some(),
+            is_wait: explicit_waits(instruction, cpu).is_some(),
             ..members.reduce(Self::then).unwrap_or_default()
         }
     }
@@ -104,7 +104,7 @@ impl Step {
             issue: timing.micro_ops.max(1).into(),
             wait_states: 1,
             latency: timing.latency.into(),
-            counter: counter_of(instruction, kind, cpu),
+            counter: instruction.counters(cpu).first().copied(),
             is_transfer: opcode.is(OpcodeFlags::LDS_DMA),
             ..Self::default()
         };

@@ -41,9 +41,13 @@ fn object(instruction: &Instruction) -> Option<usize> {
     Some(instruction.immediate(instruction.operand_index(OperandName::Offset)?)? as usize)
 }
 
+fn cpu() -> crate::Cpu {
+    "gfx942".parse().unwrap()
+}
+
 fn faults(before: &Function, after: &Function) -> Vec<Fault> {
     let mut faults: Vec<_> =
-        super::function(before, after).err().iter().flatten().map(|each| each.fault).collect();
+        super::function(before, after, cpu()).err().iter().flatten().map(|each| each.fault).collect();
     faults.dedup();
     faults
 }
@@ -284,7 +288,7 @@ fn a_moved_result_reaches_every_reader() {
 #[test]
 fn a_violation_names_its_instructions() {
     let before = function(&[(&[], &[LOAD, STORE])]);
-    let violation = &super::function(&before, &sink(&before, (0, 0), (0, 1))).unwrap_err()[0];
+    let violation = &super::function(&before, &sink(&before, (0, 0), (0, 1)), cpu()).unwrap_err()[0];
     let origins = [1, 0].map(|index| before.blocks[0].instructions[index].origin.unwrap());
     assert_eq!((violation.block, &violation.origins[..]), (BlockId::new(0), &origins[..]));
     assert_eq!(

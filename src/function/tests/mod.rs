@@ -1,7 +1,8 @@
 //! Whole functions, scheduled and then run on a symbolic machine.
 
+mod completion;
 mod generate;
-mod m0;
+mod inline;
 mod machine;
 mod relocation;
 mod repairs;

@@ -82,7 +82,7 @@ fn compare(path: &Path, module: &Module, listing: &str, found: &mut Differences)
             kind: Dependence::Data,
         });
         let (ours, theirs) =
-            (build(function, &instructions), Graph::new(instructions.len(), edges.collect()));
+            (build(function, &instructions, Vec::new()), Graph::new(instructions.len(), edges.collect()));
         let (our_orders, their_orders) =
             (ancestors(&ours, |edge| edge.kind != Dependence::SchedBarrier), ancestors(&theirs, |_| true));
         let describe = |edge: Edge| {

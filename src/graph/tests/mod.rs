@@ -28,7 +28,7 @@ fn function_of<T: AsRef<str>>(lines: &[T]) -> String {
 fn graph_of(text: &str) -> (Vec<Instruction>, Graph) {
     let module = Module::parse(text).unwrap();
     let instructions = &module.functions[0].blocks.raw[0].instructions;
-    (instructions.clone(), build(&module.functions[0], &instructions.iter().collect::<Vec<_>>()))
+    (instructions.clone(), build(&module.functions[0], &instructions.iter().collect::<Vec<_>>(), Vec::new()))
 }
 
 fn edges(lines: &[&str]) -> Vec<(usize, usize, Dependence)> {
@@ -131,7 +131,7 @@ fn the_compilers_own_memory_orders_stand_in_for_ours_within_a_span() {
     let mut function = Module::parse(&text).unwrap().functions.remove(0);
     function.memory_orders =
         Some(MemoryOrders { spans: vec![0.into(), 3.into()], pairs: vec![(0.into(), 2.into())] });
-    let graph = build(&function, &function.blocks.raw[0].instructions.iter().collect::<Vec<_>>());
+    let graph = build(&function, &function.blocks.raw[0].instructions.iter().collect::<Vec<_>>(), Vec::new());
     let pairs: Vec<_> = graph.edges().map(|edge| (edge.from.index(), edge.to.index())).collect();
     assert_eq!(pairs, [(0, 2), (2, 3)]);
 }

@@ -7,11 +7,12 @@ use crate::isa::Cpu;
 use crate::mir::Module;
 
 const BF16: &str = "v_wmma_f32_16x16x32_bf16 v[0:7], v[8:15], v[16:23], v[0:7]";
+const OWN_C: &str = "v_wmma_f32_16x16x32_bf16 v[0:7], v[8:15], v[16:23], v[24:31]";
 const IU8: &str = "v_wmma_i32_16x16x64_iu8 v[0:7], v[8:15], v[16:23], v[0:7]";
 const SPARSE: &str = "v_swmmac_f32_16x16x64_f16 v[0:7], v[8:15], v[16:31], v32";
 
 /// The rules that count VALU instructions: name, CPU, producer, consumer, and how many must lie between.
-pub const CASES: [(&str, &str, &str, &str, u8); 17] = [
+pub const CASES: [(&str, &str, &str, &str, u8); 19] = [
     ("wmma-ab", "gfx1250", BF16, "v_wmma_f32_16x16x32_bf16 v[40:47], v[0:7], v[16:23], 0", 5),
     ("wmma-ab", "gfx1250", IU8, "v_wmma_f32_16x16x32_bf16 v[40:47], v[8:15], v[6:13], 0", 9),
     ("wmma-ab", "gfx1250", SPARSE, "v_wmma_f32_16x16x32_bf16 v[40:47], v[0:7], v[16:23], 0", 3),
@@ -31,6 +32,8 @@ pub const CASES: [(&str, &str, &str, &str, u8); 17] = [
     ("wmma-valu", "gfx1250", BF16, "ds_store_b32 v40, v7", 0),
     ("wmma-overwrite-ab", "gfx1250", BF16, "v_mov_b32 v23, 0", 4),
     ("wmma-overwrite-ab", "gfx1250", BF16, "v_mov_b32 v24, v23", 0),
+    ("wmma-overwrite-c", "gfx1250", OWN_C, "v_mov_b32 v31, 0", 4),
+    ("wmma-overwrite-c", "gfx1250", OWN_C, "v_mov_b32 v32, v31", 0),
     ("trans-coexecution", "gfx1250", "v_exp_f32 v0, v1", "v_mov_b32 v2, v0", 1),
     ("trans-coexecution", "gfx1250", "v_exp_f32 v0, v1", "v_mov_b32 v1, 0", 1),
     ("trans-coexecution", "gfx1250", "v_exp_f32 v0, v1", "v_log_f32 v2, v0", 0),

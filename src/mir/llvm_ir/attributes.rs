@@ -4,7 +4,7 @@ use super::IrDocument;
 use crate::ir::Attributes;
 use crate::mir::cursor::Cursor;
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "target-cpu",
     "target-features",
     "amdgpu-sched-strategy",
@@ -14,6 +14,7 @@ const KEYS: [&str; 9] = [
     "amdgpu-no-agpr",
     "amdgpu-num-vgpr",
     "amdgpu-lds-size",
+    "amdgpu-expert-scheduling-mode",
 ];
 
 /// A longer value is not one that LLVM wrote, and would be copied for each function that shares it.
@@ -45,7 +46,8 @@ impl<'a> Settings<'a> {
     }
 
     fn attributes(self) -> Attributes {
-        let Settings([cpu, features, strategy, waves, work_group, agprs, no_agprs, vgprs, lds]) = self;
+        let Settings([cpu, features, strategy, waves, work_group, agprs, no_agprs, vgprs, lds, expert]) =
+            self;
         let text = |value: Option<&str>| value.filter(|value| !value.is_empty()).map(str::to_owned);
         let number =
             |value: Option<&str>, index| value?.split(',').nth(index)?.trim_ascii().parse::<u32>().ok();
@@ -58,6 +60,7 @@ impl<'a> Settings<'a> {
             work_group_size: positive(work_group, 0).zip(positive(work_group, 1)),
             agprs: number(agprs, 0).or(no_agprs.map(|_| 0)),
             max_vgprs: positive(vgprs, 0),
+            expert_mode: expert == Some("true"),
             lds_bytes: number(lds, 0).unwrap_or(0),
             ..Attributes::default()
         }

@@ -4,6 +4,7 @@
 mod attributes;
 mod debug;
 mod definitions;
+mod fences;
 mod integers;
 mod pointers;
 mod tags;
@@ -35,6 +36,8 @@ fn name_of(written: &str) -> Name<'_> {
 #[derive(Default)]
 pub(super) struct IrDocument<'a> {
     pub triple: Option<&'a str>,
+    /// The names of the synchronisation scopes, by LLVM's numbers for them.
+    scopes: Vec<&'a str>,
     /// From the `(` after a function's name to the end of its body.
     functions: FxHashMap<Name<'a>, &'a str>,
     /// These three hold what follows the `=`.
@@ -46,7 +49,7 @@ pub(super) struct IrDocument<'a> {
 
 impl<'a> IrDocument<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut document = Self::default();
+        let mut document = Self { scopes: fences::scopes(text), ..Self::default() };
         let mut next = Line::at(text, 0);
         while let Some(line) = next {
             next = Line::at(text, line.next);

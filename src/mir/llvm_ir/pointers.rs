@@ -22,7 +22,7 @@ const LAST_PLAIN_SPACE: u32 = 6;
 
 /// What is known so far about one function's memory operands.
 pub(in crate::mir) struct Analysis<'r, 'a> {
-    metadata: Metadata<'r, 'a>,
+    pub metadata: Metadata<'r, 'a>,
     function: &'r str,
     /// Made when first needed.
     values: Option<Values<'r, 'a>>,

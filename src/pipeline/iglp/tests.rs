@@ -10,7 +10,7 @@ fn patterns(id: i64, lines: &[String]) -> Result<Vec<String>, Unsuited> {
     let module = Module::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
     let function = &module.functions[0];
     let instructions: Vec<_> = function.blocks[0].instructions.iter().collect();
-    let graph = graph::build(function, &instructions);
+    let graph = graph::build(function, &instructions, Vec::new());
     let pipelines = iglp_pipelines(id, &instructions, &graph, "gfx942".parse().unwrap())?;
     let letter = |mask| match mask {
         class::MFMA => 'M',

@@ -1,0 +1,175 @@
+//! Finished assembly with a fault, and the same with the least that cures it. A line that starts with `+` is one that
+//! the guard must add.
+
+use super::{ByFunction, assembly};
+use crate::asm::{self, Assembler};
+use crate::ir::Instruction;
+use crate::isa::Cpu;
+use crate::mir::Module;
+use crate::wait::Demands;
+
+fn texts(lines: &str) -> (String, String) {
+    let lines = || lines.split(['\n', '|']).map(str::trim);
+    let input = lines().filter(|line| !line.starts_with('+')).flat_map(|line| [line, "\n"]).collect();
+    (input, lines().flat_map(|line| [line.trim_start_matches('+'), "\n"]).collect())
+}
+
+/// `machine_ir` is the function before LLVM's wait pass. All its LDS accesses may alias.
+fn assert_repairs(cpu: &str, machine_ir: &str, lines: &str) {
+    let cpu: Cpu = cpu.parse().unwrap();
+    let body: String = machine_ir.split('|').map(|line| format!("  {}\n", line.trim())).collect();
+    let text = format!("---\nname: f\nbody: |\n  bb.0:\n{body}...\n");
+    let mut function = Module::parse(&text).unwrap().functions.remove(0);
+    assert_eq!(asm::read_inline(&mut function, cpu, &Assembler::default()), None);
+    let demands = Demands::new(&function, cpu, |_: &Instruction, _: &Instruction| true);
+    let demands = ByFunction::from_iter([("code".to_owned(), demands)]);
+    let (input, expected) = texts(lines);
+    for text in [&input, &expected] {
+        let guarded = assembly(text, cpu, &demands, &ByFunction::default()).unwrap();
+        assert_eq!((guarded.text.as_str(), guarded.misaligned.len()), (expected.as_str(), 0));
+    }
+}
+
+const WRITE: &str = "DS_WRITE_B32_gfx9 $vgpr0, $vgpr1, 0, 0, implicit $exec :: (store (s32), addrspace 3)";
+const READ: &str = "$vgpr1 = DS_READ_B32_gfx9 $vgpr0, 0, 0, implicit $exec :: (load (s32), addrspace 3)";
+const FILL: &str = "GLOBAL_LOAD_LDS_DWORD $vgpr2_vgpr3, 0, 0, implicit $m0, implicit $exec";
+const LOAD: &str = "$vgpr4 = GLOBAL_LOAD_DWORD $vgpr2_vgpr3, 0, 0, implicit $exec";
+const FENCE: &str = "S_WAITCNT_soft 49279";
+const LOOP: &str = "S_CBRANCH_SCC1 %bb.1, implicit $scc | bb.2: | S_ENDPGM 0";
+
+#[test]
+fn a_fence_gets_its_wait_back() {
+    let looping =
+        ".L1: | +s_waitcnt lgkmcnt(0) | s_barrier | ds_write_b32 v0, v1 | s_cbranch_scc1 .L1 | s_endpgm";
+    for fence in [FENCE, "S_WAITCNT_soft .Lgkmcnt_0"] {
+        assert_repairs("gfx942", &format!("bb.1: | {fence} | S_BARRIER | {WRITE} | {LOOP}"), looping);
+    }
+    assert_repairs("gfx942", &format!("bb.1: | {FENCE} | bb.3: | S_BARRIER | {WRITE} | {LOOP}"), looping);
+    let unfenced = looping.replace("+s_waitcnt lgkmcnt(0) |", "");
+    assert_repairs("gfx942", &format!("bb.1: | S_BARRIER | {WRITE} | {LOOP}"), &unfenced);
+    assert_repairs(
+        "gfx1201",
+        &format!("bb.1: | S_WAIT_DSCNT_soft 0 | S_BARRIER_SIGNAL_IMM -1 | {WRITE} | {LOOP}"),
+        ".L1: | +s_wait_dscnt 0 | s_barrier_signal -1 | ds_store_b32 v0, v1 | s_cbranch_scc1 .L1 | s_endpgm",
+    );
+}
+
+#[test]
+fn a_fence_at_the_end_of_its_block_waits_there() {
+    assert_repairs(
+        "gfx942",
+        &format!("{WRITE} | {FENCE} | bb.1: | S_BARRIER | {LOOP}"),
+        "ds_write_b32 v0, v1 | s_mov_b32 s0, 0 | +s_waitcnt lgkmcnt(0) | .L1: | s_barrier | s_cbranch_scc1 .L1 | s_endpgm",
+    );
+}
+
+#[test]
+fn a_wait_is_not_put_into_a_clause() {
+    assert_repairs(
+        "gfx1201",
+        &format!("{WRITE} | {LOAD} | S_WAIT_DSCNT_soft 0 | {LOAD}"),
+        "ds_store_b32 v0, v1 | +s_wait_dscnt 0 | s_clause 0x1 | global_load_b32 v4, v[2:3], off
+         global_load_b32 v5, v[2:3], off",
+    );
+}
+
+#[test]
+fn a_fence_waits_for_loads_to_lds_and_no_later_ones() {
+    let code = "global_load_lds_dword v[2:3], off | global_load_dword v4, v[2:3], off | +s_waitcnt vmcnt(1) | s_barrier";
+    for fence in [&format!("{FENCE} | S_WAITCNT_lds_direct"), FENCE] {
+        assert_repairs("gfx942:xnack-", &format!("{FILL} | {LOAD} | {fence} | S_BARRIER"), code);
+    }
+    let asynchronous = FILL.replace("0, 0,", "0, 0, 1,");
+    let unawaited = code.replace("+s_waitcnt vmcnt(1) |", "");
+    assert_repairs(
+        "gfx942",
+        &format!("{asynchronous} | {LOAD} | S_WAITCNT_lds_direct | S_BARRIER"),
+        &unawaited,
+    );
+}
+
+#[test]
+fn a_read_waits_for_a_load_to_lds_unless_the_author_counts_them() {
+    let (fill, read) = ("global_load_lds_dword v[2:3], off", "ds_read_b32 v1, v0");
+    assert_repairs("gfx950", &format!("{FILL} | {READ}"), &format!("{fill} | +s_waitcnt vmcnt(0) | {read}"));
+    assert_repairs(
+        "gfx950",
+        &format!("{FILL} | {FILL} | S_WAITCNT 3953 | {READ}"),
+        &format!("{fill} | {fill} | s_waitcnt vmcnt(1) | {read}"),
+    );
+}
+
+#[test]
+fn a_register_is_not_touched_while_its_load_is_in_flight() {
+    for (cpu, lines) in [
+        (
+            "gfx950",
+            "ds_read_b32 v1, v0 | global_load_lds_dword v[2:3], off | s_waitcnt lgkmcnt(1) | +s_waitcnt lgkmcnt(0)
+             v_mov_b32 v5, v1",
+        ),
+        ("gfx942", "ds_read_b32 v1, v0 | ds_read_b32 v2, v0 | +s_waitcnt lgkmcnt(1) | v_mov_b32 v1, 0"),
+        ("gfx942", "ds_read_b32 v1, v0 | ds_read_b32 v1, v0 | ds_read_u16_d16_hi v1, v0"),
+        ("gfx942", "s_load_dword s2, s[0:1], 0 | ds_read_b32 v1, v0 | +s_waitcnt lgkmcnt(0) | s_mov_b32 s3, s2"),
+        ("gfx942", "flat_load_dword v4, v[0:1] | ds_read_b32 v5, v0 | +s_waitcnt vmcnt(0) lgkmcnt(0) | v_mov_b32 v6, v4"),
+        (
+            "gfx942",
+            "ds_read_b32 v1, v0 | s_cbranch_scc1 .L1 | ds_read_b32 v2, v0 | .L1: | +s_waitcnt lgkmcnt(0) | v_mov_b32 v3, v1",
+        ),
+        ("gfx942", "ds_read_b32 v1, v0 | s_swappc_b64 s[30:31], s[0:1] | v_mov_b32 v3, v1"),
+        ("gfx1201", "global_load_b32 v4, v[0:1], off | global_store_b32 v[0:1], v2, off | +s_wait_loadcnt 0 | v_mov_b32 v5, v4"),
+    ] {
+        assert_repairs(cpu, "", lines);
+    }
+}
+
+#[test]
+fn tensor_transfers_have_a_wait_between_them() {
+    let load = "tensor_load_to_lds s[0:3], s[4:11]";
+    let cure = "+s_wait_tensorcnt 10";
+    assert_repairs("gfx1250", "", &format!("{load} | {cure} | {load} | s_wait_tensorcnt 0xa | {load}"));
+    assert_repairs(
+        "gfx1250",
+        "",
+        &format!(".L1: | s_wait_tensorcnt 11 | {cure} | {load} | s_cbranch_scc1 .L1"),
+    );
+}
+
+#[test]
+fn hazards_are_padded_on_every_cpu() {
+    let wmma = "v_wmma_f32_16x16x32_bf16 v[0:7], v[8:15], v[16:23], v[24:31]";
+    let pair = |to: u32| format!("v_dual_mov_b32 v40, v41 :: v_dual_mov_b32 v{to}, v42");
+    for (cpu, lines) in [
+        ("gfx950", "buffer_store_dwordx4 v[4:7], v0, s[8:11], s2 offen | +s_nop 0 | v_mov_b32 v5, 0".into()),
+        ("gfx90a", "buffer_store_dwordx4 v[4:7], v0, s[8:11], s2 offen | v_mov_b32 v5, 0".into()),
+        ("gfx1250", format!("{wmma} | s_nop 7 | {} | v_nop | +v_nop | +v_nop | {}", pair(43), pair(25))),
+        (
+            "gfx1250",
+            format!(
+                ".L1: | +v_nop | +v_nop | +v_nop | +v_nop | v_mov_b32 v24, 0 | {wmma} | s_cbranch_scc1 .L1"
+            ),
+        ),
+    ] {
+        assert_repairs(cpu, "", &lines);
+    }
+}
+
+#[test]
+fn unreadable_inline_assembly_is_passed_over() {
+    let store = "buffer_store_dwordx4 v[4:7], v0, s[8:11], s2 offen";
+    assert_repairs(
+        "gfx950",
+        "",
+        &format!("{store} | ;;#ASMSTART | .long 0 | ;;#ASMEND | +s_nop 0 | v_mov_b32 v5, 0"),
+    );
+}
+
+#[test]
+fn no_barrier_sees_more_than_in_another_build() {
+    let cpu = "gfx942".parse().unwrap();
+    let (write, read) = ("ds_write_b32 v0, v1", "ds_read_b32 v1, v0");
+    let guard = |text: &str, allowed| assembly(text, cpu, &ByFunction::default(), &allowed).unwrap();
+    let other =
+        guard(&texts(&format!("{write} | s_waitcnt 0 | {read} | s_barrier")).0, ByFunction::default());
+    let (input, expected) = texts(&format!("{write} | {read} | +s_waitcnt lgkmcnt(1) | s_barrier"));
+    assert_eq!(guard(&input, other.at_barriers).text, expected);
+}

@@ -1,0 +1,39 @@
+//! The padding that a compiler's finished code lacks. LLVM takes inline assembly for one opaque instruction, follows
+//! only some paths, and learns of each hazard in some release, so what it leaves is right only by luck.
+
+use rustc_hash::FxHashMap;
+
+use super::Rules;
+use super::flow::Flow;
+use super::pass::Pass;
+use crate::ir::{Function, Insertion, Origin, Site};
+use crate::isa::immediate::nop_counts;
+use crate::isa::{Cpu, Opcode};
+
+/// The no-ops that every known rule asks for, in layout order. Inline assembly must have been read.
+pub(crate) fn missing_padding(function: &Function, cpu: Cpu) -> Vec<Insertion> {
+    // A bundle may count its own bytes, so nothing is put into one.
+    let heads: FxHashMap<Origin, Origin> = function
+        .instructions()
+        .flat_map(|head| head.bundled.iter().filter_map(|member| member.origin.zip(head.origin)))
+        .collect();
+    let rules = Rules::new(cpu);
+    let mut flow = Flow::new(function, &rules, &|origin| *heads.get(&origin).unwrap_or(&origin));
+    Pass::new(&mut flow, rules).pad();
+    let mut insertions = Vec::new();
+    for step in flow.steps.iter().filter(|step| step.padding > 0) {
+        let site = match (flow.steps[step.site].instruction, step.instruction) {
+            (Some(statement), Some(inner)) if step.inlined.is_some() => Site::inside(statement, inner),
+            (Some(head), _) => Site::before(head),
+            _ => continue,
+        };
+        if rules.counts_valu() {
+            let nop = Insertion { site, opcode: Opcode::V_NOP_E32, immediate: None };
+            insertions.extend((0..step.padding).map(|_| nop));
+        } else {
+            let nop = |count: u32| Insertion { site, opcode: Opcode::S_NOP, immediate: Some(count.into()) };
+            insertions.extend(nop_counts(step.padding).map(nop));
+        }
+    }
+    insertions
+}

@@ -1,0 +1,38 @@
+//! What a fence's operands refer to in the IR.
+
+use memchr::memmem;
+
+use super::{Metadata, metadata_number};
+
+const SCOPE: &str = "syncscope(\"";
+/// Every module has the first two. LLVM numbers the others as it meets them, and the target then adds its own.
+const FIXED_SCOPES: [&str; 2] = ["singlethread", ""];
+const TARGET_SCOPES: [&str; 3] = ["agent", "workgroup", "wavefront"];
+const MOST_SCOPES: usize = 256;
+
+/// The names of the scopes, by number.
+pub(super) fn scopes(ir: &str) -> Vec<&str> {
+    let named =
+        memmem::find_iter(ir.as_bytes(), SCOPE).filter_map(|at| ir[at + SCOPE.len()..].split('"').next());
+    let mut scopes = FIXED_SCOPES.to_vec();
+    for name in named.chain(TARGET_SCOPES) {
+        if scopes.len() < MOST_SCOPES && !scopes.contains(&name) {
+            scopes.push(name);
+        }
+    }
+    scopes
+}
+
+impl<'a> Metadata<'_, 'a> {
+    /// The name of a fence's scope, and the address spaces that an `mmra` among its `operands` confines it to.
+    pub fn fence(self, scope: i64, operands: &str) -> (&'a str, Vec<&'a str>) {
+        let standard = || FIXED_SCOPES.into_iter().chain(TARGET_SCOPES).nth(scope as usize);
+        let name = self.document.scopes.get(scope as usize).copied().or_else(standard).unwrap_or("unknown");
+        let Some((_, mark)) = operands.split_once("mmra ") else { return (name, Vec::new()) };
+        // The node is one pair of a key and an address space, or a list of such nodes.
+        let node = metadata_number(mark).and_then(|number| self.node(number)).unwrap_or_default();
+        let listed = node.match_indices('!').filter_map(|(at, _)| self.node(metadata_number(&node[at..])?));
+        let spaces = listed.chain([node]).filter_map(|pair| pair.split('"').nth(3));
+        (name, spaces.chain(["unknown"]).collect())
+    }
+}

@@ -1,0 +1,220 @@
+//! The waits that finished code lacks, on any path.
+//!
+//! A wait is added, with the weakest count that is enough, where a register is touched while its load is in flight,
+//! where a [demand](Demands) is not met, and between gfx1250's tensor transfers. Nothing is taken out or weakened.
+
+use std::collections::BTreeSet;
+
+use index_vec::IndexVec;
+
+use super::demands::{Need, events_in, is_event};
+use super::{Demands, InFlight, Misaligned, Pending, at_block_starts};
+use crate::ir::{BlockId, Function, Insertion, Instruction, LdsEffect, Site};
+use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags, Waits};
+
+/// A tensor transfer may start only after a wait for at most this many since the last one. The source is LLVM's
+/// `fixTDM`, which is later than LLVM 22 and than Triton 3.9's core LLVM.
+const TENSOR_QUEUE: u32 = 10;
+/// The id of the entry that stands for that wait.
+const TENSOR_WAIT: usize = usize::MAX;
+
+/// What may still be happening to LDS as a wave signals one barrier.
+pub type AtBarrier = BTreeSet<(Counter, LdsEffect)>;
+
+/// The waits to add in layout order, and what each barrier sees once they are there. With `allowed`, no barrier
+/// sees more than its entry there.
+pub fn repair(
+    function: &Function,
+    cpu: Cpu,
+    demands: &Demands,
+    allowed: Option<&[AtBarrier]>,
+) -> Result<(Vec<Insertion>, Vec<AtBarrier>), Misaligned> {
+    let (mut events, mut barriers) = (Vec::new(), 0);
+    let mut firsts = IndexVec::<BlockId, (usize, usize)>::new();
+    for block in &function.blocks {
+        let first = firsts.push((events.len(), barriers));
+        events.extend(events_in(&block.instructions, cpu).into_iter().map(|event| event.0));
+        barriers += events[firsts[first].0..].iter().filter(|event| event.signals_barrier()).count();
+    }
+    let added_events = demands.align(&events, cpu)?;
+    let run = |block: BlockId, state: &mut _| {
+        let (event, barrier) = firsts[block];
+        let mut walk = Walk {
+            cpu,
+            demands,
+            allowed,
+            added_events,
+            event,
+            barrier,
+            found: Found::default(),
+            shelter: None,
+        };
+        walk.through(&function.blocks[block].instructions, state);
+        walk.found
+    };
+    let (mut insertions, mut at_barriers) = (Vec::new(), Vec::new());
+    for (block, start) in
+        at_block_starts(function, |block, state| _ = run(block, state)).into_iter_enumerated()
+    {
+        let found = run(block, &mut start.unwrap_or_default());
+        insertions.extend(found.insertions);
+        at_barriers.extend(found.at_barriers);
+    }
+    Ok((insertions, at_barriers))
+}
+
+#[derive(Default)]
+struct Found {
+    insertions: Vec<Insertion>,
+    at_barriers: Vec<AtBarrier>,
+}
+
+/// A clause or a bundle, which no wait may be put into.
+struct Shelter {
+    start: Site,
+    /// The instructions of a clause that are still to come.
+    left: i64,
+    /// By counter: the accesses since its start, which a wait at the start does not yet count.
+    raised: [u32; Counter::COUNT],
+}
+
+/// One pass through one block.
+struct Walk<'a> {
+    cpu: Cpu,
+    demands: &'a Demands,
+    allowed: Option<&'a [AtBarrier]>,
+    /// See [`Demands::align`].
+    added_events: usize,
+    /// The numbers of the next event and barrier.
+    event: usize,
+    barrier: usize,
+    shelter: Option<Shelter>,
+    found: Found,
+}
+
+impl<'a> Walk<'a> {
+    fn through<'f>(&mut self, instructions: &'f [Instruction], state: &mut InFlight<'f>) {
+        let first_event = self.event;
+        let end = instructions.iter().position(|one| one.is(OpcodeFlags::TERMINATOR));
+        let (body, terminators) = instructions.split_at(end.unwrap_or(instructions.len()));
+        body.iter().for_each(|head| self.pass(head, state));
+        if let Some(last) = (self.event > first_event).then(|| self.demands_of(self.event - 1)).flatten() {
+            let site = terminators.first().map(Site::before).or(body.last().map(Site::after));
+            let waits = self.waits_for(&last.at_block_end, state);
+            site.into_iter().for_each(|site| self.insert(&waits, site, state));
+        }
+        terminators.iter().for_each(|head| self.pass(head, state));
+    }
+
+    fn pass<'f>(&mut self, head: &'f Instruction, state: &mut InFlight<'f>) {
+        let is_clause = head.opcode == Some(Opcode::S_CLAUSE);
+        if self.shelter.is_none() && (is_clause || !head.bundled.is_empty()) {
+            let left = if is_clause { head.immediate(0).unwrap_or(0) % 64 + 2 } else { 1 };
+            self.shelter = Some(Shelter { start: Site::before(head), left, raised: Default::default() });
+        }
+        head.for_each_issued(|issued, member| {
+            let site =
+                if member.inline_asm.is_some() { Site::inside(member, issued) } else { Site::before(member) };
+            self.issue(issued, site, state);
+        });
+        self.shelter.take_if(|shelter| {
+            shelter.left -= 1;
+            shelter.left <= 0
+        });
+    }
+
+    fn issue<'f>(&mut self, issued: &'f Instruction, site: Site, state: &mut InFlight<'f>) {
+        let cpu = self.cpu;
+        if issued.opcode == Some(Opcode::BUNDLE) || issued.inline_asm.is_some() {
+            return;
+        }
+        if let Some(waits) = issued.waits(cpu) {
+            return waits.iter().for_each(|&(counter, count)| state.wait(counter, count));
+        }
+        let mut waits: Waits = state.awaited_by(issued, cpu).map(wait_for).collect();
+        if !is_event(issued, cpu) {
+            self.insert(&waits, site, state);
+            return state.raise(issued, 0, false, cpu);
+        }
+        waits.extend(
+            self.demands_of(self.event).into_iter().flat_map(|event| self.waits_for(&event.before, state)),
+        );
+        let is_tensor = issued.counters(cpu) == [Counter::Tensor];
+        waits.extend(state.iter().filter(|pending| is_tensor && pending.id == TENSOR_WAIT).map(wait_for));
+        if let Some(allowed) =
+            self.allowed.filter(|_| issued.signals_barrier()).and_then(|all| all.get(self.barrier))
+        {
+            waits.extend(
+                state
+                    .iter()
+                    .filter(|one| effect(one).is_some_and(|own| !allowed.contains(&own)))
+                    .map(wait_for),
+            );
+        }
+        self.insert(&waits, site, state);
+        self.count(issued, state);
+    }
+
+    /// Takes the state past an event.
+    fn count<'f>(&mut self, event: &'f Instruction, state: &mut InFlight<'f>) {
+        let id = self.event;
+        self.event += 1;
+        state.raise(event, id, false, self.cpu);
+        if let Some(shelter) = &mut self.shelter {
+            event.counters(self.cpu).iter().for_each(|&counter| shelter.raised[counter as usize] += 1);
+        }
+        if let Some(&new) = state.iter().last().filter(|new| new.id == id && new.counter == Counter::Tensor) {
+            state.set(Pending { id: TENSOR_WAIT, count: TENSOR_QUEUE, ..new });
+        } else if event.signals_barrier() {
+            self.barrier += 1;
+            self.found.at_barriers.push(state.iter().filter_map(effect).collect());
+        } else if event.is(OpcodeFlags::CALL) {
+            // A callee opens with a wait on these.
+            [Counter::Lds, Counter::Load, Counter::Scalar]
+                .into_iter()
+                .for_each(|counter| state.wait(counter, 0));
+        }
+    }
+
+    fn demands_of(&self, event: usize) -> Option<&'a super::demands::Event> {
+        self.demands.event(event.checked_sub(self.added_events)?)
+    }
+
+    fn waits_for(&self, needs: &[Need], state: &InFlight) -> Waits {
+        let is_needed = |pending: &&Pending| {
+            needs.iter().any(|need| match need {
+                Need::Count(counter, count) => pending.counter == *counter && pending.count >= *count,
+                Need::Events(events) => {
+                    events.binary_search(&pending.id.wrapping_sub(self.added_events)).is_ok()
+                }
+            })
+        };
+        state.iter().filter(is_needed).map(wait_for).collect()
+    }
+
+    fn insert(&mut self, waits: &[(Counter, u32)], mut site: Site, state: &mut InFlight) {
+        if waits.is_empty() {
+            return;
+        }
+        waits.iter().for_each(|&(counter, count)| state.wait(counter, count));
+        let mut waits = Waits::from_slice(waits);
+        if let Some(shelter) = &self.shelter {
+            site = shelter.start;
+            waits.iter_mut().for_each(|wait| wait.1 = wait.1.saturating_sub(shelter.raised[wait.0 as usize]));
+        }
+        let encoded = self.cpu.encode_waits(&waits).into_iter();
+        self.found.insertions.extend(encoded.map(|(opcode, count)| Insertion {
+            site,
+            opcode,
+            immediate: Some(count),
+        }));
+    }
+}
+
+fn wait_for(pending: &Pending) -> (Counter, u32) {
+    (pending.counter, pending.count)
+}
+
+fn effect(pending: &Pending) -> Option<(Counter, LdsEffect)> {
+    Some((pending.counter, pending.access.lds_effect()?)).filter(|_| pending.id != TENSOR_WAIT)
+}
