@@ -46,7 +46,7 @@ const fn special(word: u16, words: u16) -> PhysicalRegister {
 }
 
 /// Registers with names of their own. The words of a pair are also `NAME_lo` and `NAME_hi`.
-const NAMED: [(&str, PhysicalRegister); 28] = [
+const NAMED: [(&str, PhysicalRegister); 30] = [
     ("exec", PhysicalRegister::EXEC),
     ("mode", PhysicalRegister::MODE),
     ("scc", PhysicalRegister::SCC),
@@ -70,12 +70,17 @@ const NAMED: [(&str, PhysicalRegister); 28] = [
     ("sgpr_null", PhysicalRegister::SGPR_NULL),
     ("sgpr_null_hi", special(47, 1)),
     ("sgpr_null64", special(46, 2)),
+    ("sgpr_null128", special(46, 2)),
+    ("sgpr_null256", special(46, 2)),
     ("src_shared_base", special(48, 2)),
     ("src_shared_limit", special(50, 2)),
     ("src_private_base", special(52, 2)),
     ("src_private_limit", special(54, 2)),
     ("src_flat_scratch_base", special(56, 2)),
 ];
+
+/// LLVM has a second name for a register that some generations encode in their own way.
+const ENCODINGS: [&str; 5] = ["_ci", "_vi", "_gfx9plus", "_gfxpre11", "_gfx11plus"];
 
 /// The numbered registers: prefix, bank and count.
 const NUMBERED: [(&str, Bank, u16); 4] = [
@@ -129,6 +134,7 @@ impl PhysicalRegister {
     }
 
     fn from_whole_name(name: &str) -> Option<Self> {
+        let name = ENCODINGS.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
         let named = |name| NAMED.iter().find(|known| known.0 == name).map(|known| known.1);
         let word = |suffix, offset| {
             let pair = named(name.strip_suffix(suffix)?).filter(|pair| pair.halves == 4)?;

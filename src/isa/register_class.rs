@@ -3,7 +3,7 @@
 
 use super::{Bank, Lanes};
 
-const PREFIXES: [(&str, Bank); 13] = [
+const PREFIXES: [(&str, Bank); 14] = [
     ("vgpr_", Bank::Vgpr),
     ("vreg_", Bank::Vgpr),
     ("sreg_", Bank::Sgpr),
@@ -17,10 +17,17 @@ const PREFIXES: [(&str, Bank); 13] = [
     ("gfx_ccr_sgpr_", Bank::Sgpr),
     ("vregorlds_", Bank::Vgpr),
     ("sregorlds_", Bank::Sgpr),
+    ("pseudo_sreg_", Bank::Sgpr),
 ];
 
 /// The bank and the lanes of a class such as `vreg_128_align2`.
 pub fn register_class(name: &str) -> Option<(Bank, Lanes)> {
+    // These two do not spell their size.
+    let name = match name {
+        "scc_class" => "sreg_32",
+        "aperture_class" => "sreg_64",
+        _ => name,
+    };
     let (rest, bank) =
         PREFIXES.iter().find_map(|&(prefix, bank)| Some((name.strip_prefix(prefix)?, bank)))?;
     let (bits, constraints) = rest.split_once('_').unwrap_or((rest, ""));
@@ -39,19 +46,20 @@ pub fn register_class(name: &str) -> Option<(Bank, Lanes)> {
     Some((narrower.unwrap_or(bank), Lanes::MAX >> (Lanes::BITS - halves)))
 }
 
-/// The lanes of an index such as `sub2_sub3`, `hi16` or `sub1_lo16`.
+/// The lanes of an index such as `sub2_sub3`, `hi16` or `sub1_lo16`. Where LLVM had to make a name up, it lists
+/// every half: `lo16_hi16_sub1_lo16_sub1_hi16`.
 pub fn subregister(name: &str) -> Option<Lanes> {
-    const LOW_HALVES: Lanes = 0x5555_5555_5555_5555;
-    let (words, halves) = match name.split_at_checked(name.len().saturating_sub(4))? {
-        ("", "lo16") => return Some(1),
-        ("", "hi16") => return Some(2),
-        (words, "lo16") => (words.strip_suffix('_')?, LOW_HALVES),
-        (words, "hi16") => (words.strip_suffix('_')?, !LOW_HALVES),
-        _ => (name, Lanes::MAX),
-    };
-    words.split('_').try_fold(0, |lanes, word| {
+    let half = |part: &str| ["lo16", "hi16"].iter().position(|half| *half == part).map(|bit| 1 << bit);
+    let (mut parts, mut lanes) = (name.split('_').peekable(), 0);
+    // The halves of the first word go without its name.
+    while let Some(first) = parts.next_if(|part| half(part).is_some()) {
+        lanes |= half(first)?;
+    }
+    while let Some(word) = parts.next() {
         let number =
             word.strip_prefix("sub")?.parse().ok().filter(|&number: &u32| number < Lanes::BITS / 2)?;
-        Some(lanes | (0b11 << (2 * number)) & halves)
-    })
+        let halves: Lanes = parts.next_if(|part| half(part).is_some()).map_or(Some(0b11), half)?;
+        lanes |= halves << (2 * number);
+    }
+    Some(lanes)
 }

@@ -137,6 +137,35 @@ fn classes_and_indices_are_read_from_their_names() {
 }
 
 #[test]
+fn an_index_may_list_every_half() {
+    let word = |number| match number {
+        0 => "lo16_hi16".to_owned(),
+        _ => format!("sub{number}_lo16_sub{number}_hi16"),
+    };
+    for (first, last) in (0..32).flat_map(|first| (first..32).map(move |last| (first, last))) {
+        let name = (first..=last).map(word).collect::<Vec<_>>().join("_");
+        assert_eq!(
+            subregister(&name),
+            Some(Lanes::MAX << (2 * first) & Lanes::MAX >> (62 - 2 * last)),
+            "{name}"
+        );
+    }
+    assert_eq!(["sub1_lo16_hi16", "lo16_", "_lo16"].map(subregister), [None; 3]);
+}
+
+#[test]
+fn a_generations_encoding_is_the_same_register() {
+    let pairs = [
+        ("m0_gfx11plus", "m0"),
+        ("ttmp2_ttmp3_vi", "ttmp2_ttmp3"),
+        ("flat_scr_hi_ci_lo16", "flat_scr_hi_lo16"),
+    ];
+    for (encoded, plain) in pairs {
+        assert_eq!(PhysicalRegister::from_name(encoded).unwrap().to_string(), plain);
+    }
+}
+
+#[test]
 fn cpus_take_feature_suffixes() {
     let xnack =
         ["gfx90a", "gfx942:sramecc+:xnack-", "gfx950:xnack+", "gfx1201"].map(|name| cpu(name).xnack());
