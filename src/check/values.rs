@@ -149,13 +149,15 @@ fn starts_afresh(instruction: &Instruction, id: VirtualId) -> bool {
 }
 
 /// For each virtual register that the code reads or writes, whether the first instruction to do so has an `undef`
-/// write of it.
+/// write of it, and does not read it.
 fn first_mentions(code: &[Instruction]) -> FxHashMap<VirtualId, bool> {
     let mut first = FxHashMap::default();
     for instruction in code.iter().filter(|instruction| !instruction.is_debug()) {
-        let mentions = || instruction.all_registers().filter(|operand| operand.is_def() || operand.reads());
-        let undefined = mentions().filter(|operand| operand.flags.contains(OperandFlags::UNDEF));
-        for operand in undefined.chain(mentions()) {
+        // An instruction reads before it writes, and one `undef` speaks for all of its writes.
+        let reads = instruction.all_registers().filter(|operand| operand.reads());
+        let writes = || instruction.all_registers().filter(|operand| operand.is_def());
+        let undefined = writes().filter(|operand| operand.flags.contains(OperandFlags::UNDEF));
+        for operand in reads.chain(undefined).chain(writes()) {
             if let Some(id) = operand.register.virtual_id() {
                 first.entry(id).or_insert(operand.flags.contains(OperandFlags::UNDEF));
             }

@@ -182,6 +182,19 @@ fn undef_moves_to_the_first_write() {
 }
 
 #[test]
+fn a_register_that_its_undef_write_reads_comes_into_the_block() {
+    let toggled = |source: &str, which: &[usize]| {
+        let lines = [&format!("undef %0.sub0:sreg_64 = COPY {source}"), "%0.sub1:sreg_64 = S_MOV_B32 1"];
+        edited(&lines, &[1, 0], |code| {
+            which.iter().for_each(|&at| toggle(&mut code[at], 0, OperandFlags::UNDEF))
+        })
+    };
+    assert_eq!(toggled("%0.sub0", &[1]), []);
+    assert_eq!(toggled("%0.sub0", &[0, 1]), [Value]);
+    assert_eq!(toggled("undef %0.sub0", &[1]), [MissingUndef]);
+}
+
+#[test]
 fn one_undef_speaks_for_all_writes_of_an_instruction() {
     for [first, second] in [["undef", ""], ["", "undef"]] {
         let both = format!("INLINEASM &\"\", 0, 10, def {first} %0.sub0:sreg_64, 10, def {second} %0.sub1");
