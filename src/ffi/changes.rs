@@ -1,15 +1,14 @@
 //! States a scheduled function as changes to the one that the compiler described. Whatever cannot be stated so
 //! is refused, never dropped.
 
+use std::iter::{once, repeat_n};
+
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::Refusal;
-use super::read::take;
-use super::types::{
-    Addition, Compiler, Edit, List, NONE, RawChanges, RawFunction, RawOperand, Text, operand_kind,
-};
-use crate::ir::{Function, Instruction, Operand, OperandFlags, Register};
+use super::types::{Addition, Compiler, Edit, List, NONE, RawChanges, Text};
+use crate::ir::{Block, Function, Instruction, Operand, OperandFlags, Origin, Register};
 use crate::isa::Opcode;
 
 /// What [`RawChanges`] lends.
@@ -27,45 +26,55 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn between(before: &RawFunction, after: &Function, compiler: &Compiler) -> Result<Self, Refusal> {
-        let mut rest = before.operands.items();
-        let operands: Vec<_> =
-            before.instructions.items().iter().map(|one| take(&mut rest, one.operands)).collect();
+    /// `before` is the function as it was read, so its origins count up from 0.
+    pub fn between(before: &Function, after: &Function, compiler: &Compiler) -> Result<Self, Refusal> {
+        require_same_shape(before, after)?;
         let mut changes = Self { occupancy: after.attributes.occupancy.unwrap_or(0), ..Self::default() };
-        for register in after.registers.iter().skip(before.classes.items().len()) {
+        for register in after.registers.iter().skip(before.registers.len()) {
             let like = register.copy_of.ok_or_else(|| internal("a new register has no class"))?;
             changes.new_registers.push(like.raw());
         }
-        let mut placed = FixedBitSet::with_capacity(operands.len());
+        let mut originals = Originals::of(before);
         for block in &after.blocks {
             let start = changes.placements.len();
             for head in &block.instructions {
-                if head.origin.is_none() {
-                    changes.add(head, compiler)?;
-                    continue;
-                }
-                for member in head.members() {
-                    let origin = member.origin.ok_or_else(|| internal("a bundle gained a member"))?;
-                    if placed.put(origin.index()) && !head.bundled.is_empty() {
-                        return Err(internal("a bundle was copied"));
-                    }
-                    changes.edit(operands[origin.index()], member)?;
-                    changes.placements.push(origin.raw());
+                match head.origin {
+                    Some(origin) => changes.place(originals.take(origin)?, head)?,
+                    None => changes.add(head, compiler)?,
                 }
             }
             changes.block_sizes.push((changes.placements.len() - start) as u32);
         }
+        let old_sizes = before.blocks.iter().map(|block| members(block).count() as u32);
         changes.changes_anything = !changes.edits.is_empty()
-            || changes.occupancy != before.occupancy
-            || !changes.placements.iter().copied().eq(0..operands.len() as u32)
-            || !changes.block_sizes.iter().eq(before.blocks.items().iter().map(|block| &block.instructions));
+            || after.attributes.occupancy != before.attributes.occupancy
+            || !changes.placements.iter().copied().eq(0..originals.heads.len() as u32)
+            || !changes.block_sizes.iter().copied().eq(old_sizes);
         Ok(changes)
+    }
+
+    /// Places an instruction of the compiler's, with the rest of its bundle.
+    fn place(&mut self, before: &Instruction, after: &Instruction) -> Result<(), Refusal> {
+        if !before.members().map(|member| member.origin).eq(after.members().map(|member| member.origin)) {
+            return Err(internal("a bundle's members changed"));
+        }
+        for (old, new) in before.members().zip(after.members()) {
+            require_same_but_operands(old, new)?;
+            let placement = self.placements.len() as u32;
+            for (operand, (&was, &is)) in (0..).zip(old.operands.iter().zip(&new.operands)) {
+                if was != is {
+                    self.edits.push(Edit { placement, operand, ..edit(was, is, old.is_debug())? });
+                }
+            }
+            self.placements.extend(old.origin.map(Origin::raw));
+        }
+        Ok(())
     }
 
     /// Places an instruction that a pass made.
     fn add(&mut self, new: &Instruction, compiler: &Compiler) -> Result<(), Refusal> {
-        let (Some(known), &[Operand::Immediate(immediate)], []) =
-            (new.opcode, &new.operands[..], &new.bundled[..])
+        let (Some(known), &[Operand::Immediate(immediate)], [], []) =
+            (new.opcode, &new.operands[..], &new.bundled[..], &new.memory[..])
         else {
             return Err(internal("a new instruction is more than an opcode and an integer"));
         };
@@ -79,43 +88,6 @@ impl Changes {
         Ok(())
     }
 
-    /// Adds the edits of the instruction that is placed next.
-    fn edit(&mut self, before: &[RawOperand], after: &Instruction) -> Result<(), Refusal> {
-        if before.len() != after.operands.len() {
-            return Err(internal("an instruction gained or lost an operand"));
-        }
-        let placement = self.placements.len() as u32;
-        for (operand, (old, new)) in (0..).zip(before.iter().zip(&after.operands)) {
-            let unchanged =
-                Edit { placement, operand, virtual_register: NONE, flags: old.flags, is_cleared: false };
-            let edit = match (old.kind, *new) {
-                (operand_kind::VIRTUAL | operand_kind::PHYSICAL, Operand::Register(new)) => {
-                    let virtual_register = match new.register {
-                        Register::Virtual { id, .. } if i64::from(id.raw()) != old.value => id.raw(),
-                        _ => NONE,
-                    };
-                    Edit {
-                        virtual_register,
-                        flags: (new.flags - OperandFlags::SUBREGISTER).bits(),
-                        ..unchanged
-                    }
-                }
-                (operand_kind::VIRTUAL | operand_kind::PHYSICAL, Operand::Other) if after.is_debug() => {
-                    Edit { is_cleared: true, ..unchanged }
-                }
-                (operand_kind::IMMEDIATE, Operand::Immediate(value)) if value == old.value => unchanged,
-                (operand_kind::VIRTUAL | operand_kind::PHYSICAL | operand_kind::IMMEDIATE, _) => {
-                    return Err(internal("an operand changed in more than its register"));
-                }
-                _ => unchanged,
-            };
-            if edit != unchanged {
-                self.edits.push(edit);
-            }
-        }
-        Ok(())
-    }
-
     pub fn lend(&self) -> RawChanges<'_> {
         RawChanges {
             placements: List::new(&self.placements),
@@ -126,6 +98,84 @@ impl Changes {
             occupancy: self.occupancy,
         }
     }
+}
+
+/// The compiler's instructions, by origin.
+struct Originals<'a> {
+    /// `None` for the rest of a bundle.
+    heads: Vec<Option<&'a Instruction>>,
+    placed: FixedBitSet,
+}
+
+impl<'a> Originals<'a> {
+    fn of(function: &'a Function) -> Self {
+        let code = function.blocks.iter().flat_map(|block| &block.instructions);
+        let heads: Vec<_> =
+            code.flat_map(|head| once(Some(head)).chain(repeat_n(None, head.bundled.len()))).collect();
+        Self { placed: FixedBitSet::with_capacity(heads.len()), heads }
+    }
+
+    fn take(&mut self, origin: Origin) -> Result<&'a Instruction, Refusal> {
+        let head = self.heads.get(origin.index()).copied().flatten();
+        let head = head.ok_or_else(|| internal("an instruction left its bundle"))?;
+        if self.placed.put(origin.index()) && !head.bundled.is_empty() {
+            return Err(internal("a bundle was copied"));
+        }
+        Ok(head)
+    }
+}
+
+fn members(block: &Block) -> impl Iterator<Item = &Instruction> {
+    block.instructions.iter().flat_map(Instruction::members)
+}
+
+fn require_same_shape(before: &Function, after: &Function) -> Result<(), Refusal> {
+    let [old_edges, new_edges] =
+        [before, after].map(|function| function.blocks.iter().map(|block| (block.number, &block.successors)));
+    if !old_edges.eq(new_edges) {
+        return Err(internal("the control flow changed"));
+    }
+    if !after.registers.raw.starts_with(&before.registers.raw) {
+        return Err(internal("a register's class changed"));
+    }
+    Ok(())
+}
+
+fn require_same_but_operands(before: &Instruction, after: &Instruction) -> Result<(), Refusal> {
+    // Every field is named, so that a new one cannot be overlooked.
+    let Instruction { opcode, operands, memory, inline_asm, no_fp_exception, bundled: _, origin: _ } = before;
+    if operands.len() != after.operands.len() {
+        return Err(internal("an instruction gained or lost an operand"));
+    }
+    let rest = (opcode, memory, inline_asm, no_fp_exception);
+    if rest != (&after.opcode, &after.memory, &after.inline_asm, &after.no_fp_exception) {
+        return Err(internal("an instruction changed in more than its operands"));
+    }
+    Ok(())
+}
+
+/// What turns one operand into another that differs. The caller says where.
+fn edit(before: Operand, after: Operand, is_debug: bool) -> Result<Edit, Refusal> {
+    let blank = Edit { placement: 0, operand: 0, virtual_register: NONE, flags: 0, is_cleared: false };
+    let (old, new) = match (before, after) {
+        (Operand::Register(old), Operand::Register(new)) => (old, new),
+        (Operand::Register(_), Operand::Other) if is_debug => return Ok(Edit { is_cleared: true, ..blank }),
+        _ => return Err(internal("an operand that is not a register changed")),
+    };
+    let last_use = if old.is_def() { OperandFlags::DEAD } else { OperandFlags::KILLED };
+    if !(OperandFlags::UNDEF | last_use).contains(old.flags ^ new.flags) {
+        return Err(internal("an operand changed in a flag that is fixed"));
+    }
+    let virtual_register = match (old.register, new.register) {
+        (old, new) if old == new => NONE,
+        (Register::Virtual { bank, lanes, .. }, new @ Register::Virtual { id, .. })
+            if new == (Register::Virtual { id, bank, lanes }) =>
+        {
+            id.raw()
+        }
+        _ => return Err(internal("a physical register or a subregister changed")),
+    };
+    Ok(Edit { virtual_register, flags: (new.flags - OperandFlags::SUBREGISTER).bits(), ..blank })
 }
 
 fn internal(cause: &str) -> Refusal {

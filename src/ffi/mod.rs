@@ -6,6 +6,7 @@
 mod aliases;
 mod changes;
 mod messages;
+mod pool;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -55,17 +56,18 @@ impl Session {
     fn schedule(&self, raw: &RawFunction, compiler: &Compiler) -> Result<Changes, Refusal> {
         let cpu = self.cpu_of(&raw.target)?;
         let (mut function, unknown_opcodes) = read::function(raw, compiler)?;
+        let input = function.clone();
         let may_alias = |earlier, later| (compiler.may_alias)(compiler.context, earlier, later);
         function.memory_orders = Some(aliases::memory_orders(&function, may_alias));
         if raw.is_allocated {
-            let mut warnings = on_pool(|| allocated::finish(&mut function, cpu, &self.options)).warnings;
+            let mut warnings = pool::run(|| allocated::finish(&mut function, cpu, &self.options))?.warnings;
             let told = |message: &str| self.report().warnings.iter().any(|told| told.message == message);
             warnings.retain(|warning| !told(&warning.message));
             messages::tell_warnings(compiler, &warnings);
-            return Changes::between(raw, &function, compiler);
+            return Changes::between(&input, &function, compiler);
         }
-        let mut report = on_pool(|| function::schedule(&mut function, cpu, &self.options));
-        let changes = Changes::between(raw, &function, compiler)?;
+        let mut report = pool::run(|| function::schedule(&mut function, cpu, &self.options))?;
+        let changes = Changes::between(&input, &function, compiler)?;
         report.warnings.extend(unknown_opcodes);
         messages::tell_report(compiler, &report, &function);
         self.report().append(report);
@@ -75,11 +77,6 @@ impl Session {
     fn report(&self) -> MutexGuard<'_, Report> {
         self.report.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// From outside the pool, each parallel step would put the compiler's thread to sleep and wake it again.
-fn on_pool(work: impl FnOnce() -> Report + Send) -> Report {
-    rayon::scope(|_| work())
 }
 
 fn without_panic<T>(work: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {

@@ -39,7 +39,7 @@ pub fn function(raw: &RawFunction, compiler: &Compiler) -> Result<(Function, Vec
 }
 
 /// Takes the next `count` items of a list that several owners share.
-pub fn take<'a, T>(rest: &mut &'a [T], count: u32) -> &'a [T] {
+fn take<'a, T>(rest: &mut &'a [T], count: u32) -> &'a [T] {
     rest.split_off(..count as usize).expect("the counts agree with the lists")
 }
 

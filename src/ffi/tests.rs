@@ -10,6 +10,7 @@ use crate::ir::{
     VirtualId, VirtualRegister,
 };
 use crate::isa::Opcode;
+use crate::mir::Module;
 
 const OPCODES: [&str; 4] = ["IMPLICIT_DEF", "COPY", "V_FROM_THE_FUTURE", "S_WAITCNT_soft"];
 const CLASSES: [&str; 2] = ["VGPR_32", "Quantum_32"];
@@ -129,10 +130,11 @@ fn a_copy_is_a_second_placement_with_its_registers_edited() {
     with_function(1, 0, 3, |raw| {
         let mut heard = Heard::default();
         let compiler = compiler(&mut heard);
-        let mut function = read::function(raw, &compiler).unwrap().0;
+        let input = read::function(raw, &compiler).unwrap().0;
+        let mut function = input.clone();
         assert_eq!(function.attributes.waves_per_eu, Some((2, Some(4))));
         assert_eq!(function.blocks.raw[0].successors, [1]);
-        assert!(!Changes::between(raw, &function, &compiler).unwrap().changes_anything);
+        assert!(!Changes::between(&input, &function, &compiler).unwrap().changes_anything);
 
         let old = VirtualId::new(0);
         let new = function.registers.push(VirtualRegister { copy_of: Some(old), ..function.registers[old] });
@@ -147,7 +149,7 @@ fn a_copy_is_a_second_placement_with_its_registers_edited() {
                 *id = new;
             }
         }
-        let changes = Changes::between(raw, &function, &compiler).unwrap();
+        let changes = Changes::between(&input, &function, &compiler).unwrap();
         let lent = changes.lend();
         assert_eq!((lent.placements.items(), lent.block_sizes.items()), (&[0, 0, 1][..], &[1, 2][..]));
         assert_eq!(lent.new_registers.items(), [0]);
@@ -161,7 +163,7 @@ fn a_copy_is_a_second_placement_with_its_registers_edited() {
         assert_eq!(lent.edits.items(), [renamed(1, 0, OperandFlags::DEF.bits()), renamed(2, 1, 0)]);
 
         function.blocks.raw[1].instructions[0].origin = None;
-        assert!(Changes::between(raw, &function, &compiler).is_err());
+        assert!(Changes::between(&input, &function, &compiler).is_err());
     });
 }
 
@@ -171,20 +173,68 @@ fn a_new_instruction_needs_an_opcode_that_the_compiler_has() {
         with_function(1, 0, 3, |raw| {
             let mut heard = Heard::default();
             let compiler = compiler(&mut heard);
-            let mut function = read::function(raw, &compiler).unwrap().0;
+            let input = read::function(raw, &compiler).unwrap().0;
+            let mut function = input.clone();
             let (opcode, operands) = (Opcode::from_name(name), vec![Operand::Immediate(112)]);
             function.blocks.raw[0].instructions.push(Instruction {
                 opcode,
                 operands,
                 ..Instruction::default()
             });
-            Changes::between(raw, &function, &compiler)
+            Changes::between(&input, &function, &compiler)
         })
     };
     let changes = with_added("S_WAITCNT_soft").unwrap();
     assert_eq!(changes.lend().placements.items(), [0, NONE, 1]);
     assert_eq!(changes.lend().additions.items(), [Addition { immediate: 112, opcode: 3 }]);
     assert!(changes.changes_anything && with_added("S_NOP").is_err());
+}
+
+/// Why the change from the lines `before` to the lines `after` cannot be stated, if it cannot.
+fn refusal(before: &str, after: &str) -> Option<String> {
+    let [before, after] = [before, after].map(|lines| {
+        let text =
+            format!("---\nname: f\nbody: |\n  bb.0:\n    {}\n  bb.1:\n", lines.replace("; ", "\n    "));
+        let mut function = Module::parse(&text).unwrap().functions.remove(0);
+        let mut origins = (0..).map(Origin::new);
+        for head in &mut function.blocks.raw[0].instructions {
+            head.origin = origins.next();
+            head.bundled.iter_mut().for_each(|member| member.origin = origins.next());
+        }
+        function
+    });
+    let changes = Changes::between(&before, &after, &compiler(&mut Heard::default()));
+    changes.err().map(|refusal| refusal.to_string())
+}
+
+#[test]
+fn a_change_that_cannot_be_stated_is_refused() {
+    let bundle = "BUNDLE {; S_NOP 0; }; S_NOP 0";
+    for (before, old, new, cause) in [
+        ("$vgpr0 = COPY $vgpr1", "vgpr1", "vgpr2", "a physical register"),
+        ("$vgpr0 = COPY %0:vgpr_32; KILL %0", "KILL %0", "KILL $vgpr1", "a physical register"),
+        ("KILL %0.sub0:vreg_64", "sub0", "sub1", "a subregister"),
+        ("KILL %0.sub0:vreg_64", "64", "96", "class"),
+        ("KILL $vgpr0", "$", "implicit $", "a flag"),
+        ("$vgpr0 = COPY $vgpr1", "$vgpr0", "early-clobber $vgpr0", "a flag"),
+        ("KILL $vgpr0", "$vgpr0", "$noreg", "not a register"),
+        ("KILL $noreg", "$noreg", "$vgpr0", "not a register"),
+        ("S_NOP 0", "0", "1", "not a register"),
+        ("S_NOP 0, %bb.0, %bb.1, %bb.0", "1, %bb.0", "1, %bb.1", "not a register"),
+        ("successors: %bb.0; S_NOP 0", "bb.0", "bb.1", "control flow"),
+        ("S_NOP 0", "0", "0, implicit $exec", "gained or lost"),
+        ("S_WAITCNT_soft 0", "_soft", "", "more than its operands"),
+        ("S_NOP 0", "S_", "nofpexcept S_", "more than its operands"),
+        ("S_NOP 0 :: (load (s32))", "load", "volatile load", "more than its operands"),
+        ("INLINEASM &\"a\", 0", "a", "b", "more than its operands"),
+        (bundle, "}; S_NOP 0", "S_NOP 0; }", "members"),
+    ] {
+        assert_eq!(refusal(before, before), None, "{before}");
+        let refusal = refusal(before, &before.replace(old, new));
+        assert!(refusal.as_ref().is_some_and(|text| text.contains(cause)), "{before}: {refusal:?}");
+    }
+    assert_eq!(refusal("$vgpr0 = COPY $vgpr1", "dead $vgpr0 = COPY killed $vgpr1"), None);
+    assert_eq!(refusal("DBG_VALUE $vgpr0, $noreg", "DBG_VALUE $noreg, $noreg"), None);
 }
 
 /// One block of LDS accesses, each a store or a load.
