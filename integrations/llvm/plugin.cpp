@@ -17,6 +17,8 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
+#include <mutex>
+
 using namespace llvm;
 
 namespace wavesched {
@@ -51,16 +53,16 @@ cl::opt<bool> NoRemat("wavesched-no-remat", cl::cat(Category),
 cl::opt<std::string> ReportPath("wavesched-report", cl::cat(Category), cl::value_desc("OUT.json"),
                                 cl::desc("Write the figures of every region as JSON; {cpu} is replaced"));
 
-/// Whether the user has set one of LLVM's own switches to false.
-bool isSwitchedOff(StringRef Name) {
+/// Whether the user has given one of LLVM's own switches this value.
+bool isSwitched(StringRef Name, bool Value) {
   auto *Switch = static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(Name));
-  return Switch && Switch->getNumOccurrences() && !Switch->getValue();
+  return Switch && Switch->getNumOccurrences() && Switch->getValue() == Value;
 }
 
 const WsSession *session() {
   static const std::unique_ptr<WsSession, decltype(&wavesched_close)> Session = [] {
     bool Greedy = SolverOption.getNumOccurrences() ? SolverOption == Solver::Greedy
-                                                   : isSwitchedOff("amdgpu-igrouplp-exact-solver");
+                                                   : isSwitched("amdgpu-igrouplp-exact-solver", false);
     WsOptions Options{uint32_t(StrategyOption.getValue()),  Greedy,         EffortOption == Effort::Max,
                       ObjectiveOption == Objective::Cycles, IgnorePressure, NoRemat};
     return decltype(Session)(wavesched_open(&Options), wavesched_close);
@@ -77,20 +79,18 @@ struct Finished final : ScheduleDAGInstrs {
 };
 
 ScheduleDAGInstrs *createScheduler(MachineSchedContext *Context) {
-  if (Context->TM->getTargetTriple().isAMDGCN() &&
-      schedule(session(), *Context->MF, *Context->AA, Context->LIS))
-    return new Finished(*Context);
+  if (Context->TM->getTargetTriple().isAMDGCN()) {
+    // That pipeline gets here, but has none of the stand-ins below.
+    if (isSwitched("enable-new-pm", true))
+      reportFatalUsageError("wavesched: the plugin does not work under -enable-new-pm; leave that option out");
+    if (schedule(session(), *Context->MF, *Context->AA, Context->LIS))
+      return new Finished(*Context);
+  }
   ScheduleDAGInstrs *Stock = Context->TM->createMachineScheduler(Context);
   return Stock ? Stock : createSchedLive(Context);
 }
 
 MachineSchedRegistry Registration("wavesched", "Exact pipelines and few stalls on AMD GPUs", createScheduler);
-
-bool isSelected() {
-  using Choice =
-      cl::opt<MachineSchedRegistry::ScheduleDAGCtor, false, RegisterPassParser<MachineSchedRegistry>>;
-  return static_cast<Choice *>(cl::getRegisteredOptions().lookup("misched"))->getValue() == createScheduler;
-}
 
 // ---- Passes that stand in for LLVM's ----
 
@@ -146,6 +146,14 @@ struct FencedSinking final : StandIn {
   }
 };
 
+struct WholeWave final : StandIn {
+  using StandIn::StandIn;
+
+  bool runInstead(MachineFunction &MF) override {
+    return withSingleDebugValues(MF, [&] { return runStock(MF); });
+  }
+};
+
 /// The bundles only shield runs of accesses from LLVM's post-RA scheduler. Ours times each access for itself.
 struct NoBundler final : StandIn {
   using StandIn::StandIn;
@@ -157,7 +165,7 @@ struct Rescheduler final : StandIn {
   using StandIn::StandIn;
 
   bool runInstead(MachineFunction &MF) override {
-    if (isSwitchedOff("enable-post-misched"))
+    if (isSwitched("enable-post-misched", false))
       return false;
     return schedule(session(), MF, getAnalysis<AAResultsWrapperPass>().getAAResults(), nullptr) ||
            runStock(MF);
@@ -197,17 +205,37 @@ private:
   }
 };
 
+const PassInfo &stockPass(StringRef Name) {
+  if (const PassInfo *Stock = PassRegistry::getPassRegistry()->getPassInfo(Name))
+    return *Stock;
+  reportFatalUsageError("wavesched: this LLVM has no pass `" + Name + "`, which the plugin must replace");
+}
+
 template <typename Pass>
 void replace(TargetPassConfig &Config, StringRef StockName, AnalysisID Slot = nullptr) {
-  if (const PassInfo *Stock = PassRegistry::getPassRegistry()->getPassInfo(StockName))
-    Config.substitutePass(Slot ? Slot : Stock->getTypeInfo(), new Pass(*Stock));
+  const PassInfo &Stock = stockPass(StockName);
+  Config.substitutePass(Slot ? Slot : Stock.getTypeInfo(), new Pass(Stock));
+}
+
+/// No substitution reaches a pass that the target inserts after another: it is made straight from the registry.
+/// So its entry there changes, once for the process.
+template <typename Pass> void replaceInserted(StringRef StockName) {
+  static PassInfo &Entry = const_cast<PassInfo &>(stockPass(StockName));
+  static const PassInfo Stock(Entry.getPassName(), Entry.getPassArgument(), Entry.getTypeInfo(),
+                              Entry.getNormalCtor(), Entry.isCFGOnlyPass(), Entry.isAnalysis());
+  static std::once_flag Once;
+  std::call_once(Once, [] { Entry.setNormalCtor([]() -> llvm::Pass * { return new Pass(Stock); }); });
 }
 
 RegisterTargetPassConfigCallback Pipeline([](TargetMachine &TM, PassManagerBase &Passes,
                                              TargetPassConfig *Config) {
-  if (!TM.getTargetTriple().isAMDGCN() || TM.getOptLevel() == CodeGenOptLevel::None || !isSelected())
+  if (!TM.getTargetTriple().isAMDGCN() || !isSelected())
+    return;
+  Passes.add(createLinkWarningRemover());
+  if (TM.getOptLevel() == CodeGenOptLevel::None)
     return;
   replace<FencedSinking>(*Config, "machine-sink");
+  replaceInserted<WholeWave>("si-wqm");
   replace<NoBundler>(*Config, "si-post-ra-bundler");
   replace<Rescheduler>(*Config, "postmisched", &PostRASchedulerID);
   if (!ReportPath.empty())
@@ -215,4 +243,11 @@ RegisterTargetPassConfigCallback Pipeline([](TargetMachine &TM, PassManagerBase 
 });
 
 } // namespace
+
+bool isSelected() {
+  using Choice =
+      cl::opt<MachineSchedRegistry::ScheduleDAGCtor, false, RegisterPassParser<MachineSchedRegistry>>;
+  return static_cast<Choice *>(cl::getRegisteredOptions().lookup("misched"))->getValue() == createScheduler;
+}
+
 } // namespace wavesched

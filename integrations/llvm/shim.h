@@ -5,6 +5,7 @@
 #include "wavesched.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"
 
 namespace llvm {
@@ -12,12 +13,18 @@ class AAResults;
 class LiveIntervals;
 class MachineFunction;
 class MachineInstr;
+class Pass;
 } // namespace llvm
 
 namespace wavesched {
 
 inline WsText lend(llvm::StringRef Text) { return {Text.data(), Text.size()}; }
 inline llvm::StringRef borrow(WsText Text) { return {Text.data, Text.size}; }
+
+// plugin.cpp
+
+/// Whether -misched=wavesched was given.
+bool isSelected();
 
 // describe.cpp
 
@@ -43,6 +50,15 @@ struct FunctionInfo {
 
 FunctionInfo readFunctionInfo(const llvm::MachineFunction &MF);
 void setOccupancy(llvm::MachineFunction &MF, uint32_t Waves);
+
+// debug_values.cpp
+
+/// Runs a pass while each debug value has a real instruction right below it. Returns the pass's result.
+bool withSingleDebugValues(llvm::MachineFunction &MF, llvm::function_ref<bool()> RunPass);
+
+// link_warning.cpp
+
+llvm::Pass *createLinkWarningRemover();
 
 } // namespace wavesched
 #endif

@@ -14,15 +14,20 @@ use crate::cli::files::{self, Failure};
 /// The shim is written against this version's interfaces.
 const OLDEST_LLVM: u32 = 22;
 /// The library is not exported, and LLVM's symbols are left for the program that loads the plugin to supply.
-const LINK_FLAGS: [&str; 7] = [
+const LINK_FLAGS: [&str; 8] = [
     "-shared",
     "-Wl,--gc-sections",
+    "-Wl,--hash-style=gnu",
     "-Wl,--exclude-libs,ALL",
     "-Wl,--strip-debug",
     "-pthread",
     "-ldl",
     "-lm",
 ];
+
+/// Another LLVM lacks some of these symbols. With weak references it loads the plugin all the same, and
+/// host_check.cpp can say what is wrong.
+const WEAKEN_LLVM: [&str; 2] = ["--wildcard", "--weaken-symbol=*4llvm*"];
 
 #[derive(clap::Args)]
 pub struct Build {
@@ -99,6 +104,7 @@ impl Build {
         if !object.exists() {
             let partial = object.with_extension("partial");
             output_of(Command::new(&self.cxx).args(flags).arg("-c").arg(source).arg("-o").arg(&partial))?;
+            output_of(Command::new("objcopy").args(WEAKEN_LLVM).arg(&partial))?;
             fs::rename(partial, &object).map_err(|error| Failure::about(&object, error))?;
         }
         Ok(object)

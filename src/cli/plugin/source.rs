@@ -8,13 +8,16 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 
 /// The C++, by name and text. It is listed file by file, since its folder also holds an example that people build in place.
-pub static SHIM: [(&str, &str); 6] = [
+pub static SHIM: [(&str, &str); 9] = [
     ("wavesched.h", include_str!("../../../integrations/llvm/wavesched.h")),
     ("shim.h", include_str!("../../../integrations/llvm/shim.h")),
     ("plugin.cpp", include_str!("../../../integrations/llvm/plugin.cpp")),
     ("describe.cpp", include_str!("../../../integrations/llvm/describe.cpp")),
     ("apply.cpp", include_str!("../../../integrations/llvm/apply.cpp")),
     ("function_info.cpp", include_str!("../../../integrations/llvm/function_info.cpp")),
+    ("debug_values.cpp", include_str!("../../../integrations/llvm/debug_values.cpp")),
+    ("host_check.cpp", include_str!("../../../integrations/llvm/host_check.cpp")),
+    ("link_warning.cpp", include_str!("../../../integrations/llvm/link_warning.cpp")),
 ];
 
 /// The benchmarks are here because cargo looks for each target that the manifest names.
