@@ -47,7 +47,13 @@ pub enum Outcome {
 }
 
 pub fn run() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() {
+            plugin::after_usage_error();
+        }
+        error.exit()
+    });
+    let outcome = match arguments.command {
         Command::Schedule(args) => schedule::run(&args),
         Command::Hazards(args) => hazards::run(&args),
         Command::Explain(args) => explain::run(&args),

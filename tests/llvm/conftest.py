@@ -1,6 +1,7 @@
 """Fixtures for the checks against LLVM. They need the release build, LLVM 19 and 22, and the shared folder."""
 
 import os
+import shlex
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,11 @@ def plugin(wavesched, tmp_path_factory):
     where = ["--build-dir", ROOT / "target", "-o", built]
     run(wavesched, "plugin", "build", "--llvm-config", "llvm-config-22", *where)
     return built
+
+
+@pytest.fixture(scope="session")
+def flags(wavesched, plugin):
+    def printed(tool, *options):
+        return shlex.split(run(wavesched, "plugin", "flags", plugin, "--quoted", "--for", tool, "--", *options))
+
+    return printed

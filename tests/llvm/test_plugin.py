@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,14 +17,6 @@ LLC = ["llc-22", "-O3", "-mtriple=amdgcn-amd-amdhsa", "-o", "-"]
 HIP = ["clang-22", "-x", "hip", "-std=c++20", "-nogpulib", "-nogpuinc", "-O3"]
 VERIFY = "-verify-machineinstrs"
 SCHEDULER_ALONE = "-run-pass=tbaa,scoped-noalias-aa,amdgpu-aa,amdgpu-aa-wrapper,machine-scheduler"
-
-
-@pytest.fixture(scope="module")
-def flags(wavesched, plugin):
-    def printed(tool, *options):
-        return shlex.split(run(wavesched, "plugin", "flags", plugin, "--for", tool, "--", *options))
-
-    return printed
 
 
 @pytest.fixture(scope="module")
@@ -206,7 +197,12 @@ def test_a_report_that_cannot_be_written_is_an_error(kernels, llc, tmp_path):
 
 @pytest.mark.parametrize(
     ("tool", "mode"),
-    [("clang", "-c -save-temps"), ("link", "-c --offload-new-driver"), ("link", "-fgpu-rdc -no-hip-rt -shared -fPIC")],
+    [
+        ("clang", "-c -save-temps"),
+        ("compile", "-c"),
+        ("link", "-c --offload-new-driver"),
+        ("link", "-fgpu-rdc -no-hip-rt -shared -fPIC"),
+    ],
 )
 def test_each_way_to_build_reaches_the_scheduler(flags, tmp_path, tool, mode):
     options = flags(tool, "-wavesched-report={cpu}.json")
