@@ -27,7 +27,7 @@ ENTRY_SGPRS = 66
 class Llvm:
     """Triton's core library, loaded without the Python package around it, which takes most of the start-up time."""
 
-    def __init__(self, path: str, cpu: str, fuse: bool) -> None:
+    def __init__(self, path: str, cpu: str) -> None:
         spec = util.spec_from_file_location("libtriton", path)
         if spec is None or spec.loader is None:
             sys.exit(f"error: {path} is not a Python extension")
@@ -36,8 +36,8 @@ class Llvm:
         self.calls = library.llvm
         self.calls.init_targets()
         self.parse_options = ctypes.CDLL(path).LLVMParseCommandLineOptions
-        # The triple, the CPU, its features, boolean options, fusion, and whether to make an object.
-        self.target: tuple[Any, ...] = (library.amd.get_target_triple(cpu), cpu, "", [], fuse, False)
+        # The triple, the CPU, its features, boolean options, fusion that the IR does not permit, and object output.
+        self.target: tuple[Any, ...] = (library.amd.get_target_triple(cpu), cpu, "", [], False, False)
 
     def set_options(self, options: list[str]) -> None:
         """Triton's own calls can only switch booleans on."""
@@ -102,7 +102,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--library", required=True, help="libtriton")
     parser.add_argument("--stock", required=True, type=Path, help="the answer to a compile in one go")
-    parser.add_argument("--fuse", action="store_true", help="fuse multiplications and additions")
     parser.add_argument("-mcpu", required=True)
     parser.add_argument("-x", default="ir", choices=["ir", "mir"])
     # Triton fixes the triple, the features and the level, and the result always goes to standard output.
@@ -112,7 +111,7 @@ def main() -> None:
 
     if any(option.startswith(STEPS) for option in options):
         # The program is started ahead of its input, so that LLVM loads while an earlier step runs.
-        llvm = Llvm(args.library, args.mcpu, args.fuse)
+        llvm = Llvm(args.library, args.mcpu)
         compile_source = llvm.compile_mir if args.x == "mir" else llvm.compile_ir
         result = compile_source(sys.stdin.buffer.read().decode(), without_run_pass(options))
         if not result.startswith("--- |"):

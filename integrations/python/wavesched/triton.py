@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,7 @@ __all__ = ["SchedulingWarning", "install", "uninstall"]
 
 _Stage = Callable[[str, dict[str, Any]], str]
 _TRITON_SERIES = "3.9."
+_CONTRACTIBLE = re.compile(r'^( +%(?:[^\s"]+|"[^"]*") = f(?:add|sub|mul) )', re.MULTILINE)
 
 
 class SchedulingWarning(UserWarning):
@@ -81,7 +83,7 @@ class _Command:
         """Schedules while Triton's own stage runs."""
         with tempfile.TemporaryDirectory(prefix="wavesched") as name, ExitStack() as running:
             source, stock_path, report = (Path(name, file) for file in ("input.ll", "stock.s", "report.json"))
-            source.write_text(ir, encoding="utf-8")
+            source.write_text(_with_contraction(ir) if options.enable_fp_fusion else ir, encoding="utf-8")
             with stock_path.open("w", encoding="utf-8") as stock_file, source.open("rb") as stdin:
                 fcntl.flock(stock_file, fcntl.LOCK_EX)
                 words = self.arguments(options, stock_path, report)
@@ -108,7 +110,6 @@ class _Command:
     def arguments(self, options: Any, stock: Path, report: Path) -> list[str]:
         # The program needs only Python's own library, and starts sooner with -S.
         llc = ["-S", str(Path(__file__).with_name("_llc.py")), f"--library={libtriton.__file__}", f"--stock={stock}"]
-        llc += ["--fuse"] * options.enable_fp_fusion
         return [*self.words, f"--cpu={options.arch}", f"--report={report}", f"--llc={sys.executable}", "-", "--", *llc]
 
 
@@ -145,9 +146,30 @@ class _Hook:
             if knobs.amd.swap_mir or knobs.getenv_bool("DISABLE_LLVM_OPT", False):
                 # The user has asked for an order of their own, or for none.
                 return stock(ir, metadata)
+            if setting := _unsupported_setting(options):
+                assembly = stock(ir, metadata)
+                _warn(f"`{metadata['name']}` falls back to the stock compile: {setting} needs Triton's code generator")
+                return assembly
             return self.command.run(ir, stock, options, metadata)
 
         return amdgcn
+
+
+def _with_contraction(ir: str) -> str:
+    """Permits fusion as Triton's code generator does. LLVM's global option would also fuse what divisions, exponentials
+    and the like expand into, and so change results."""
+    return _CONTRACTIBLE.sub(r"\1contract ", ir)
+
+
+def _unsupported_setting(options: Any) -> str | None:
+    """One that the older LLVM does not know, or might ignore without a word."""
+    if options.arch.endswith("-strict"):
+        return str(options.arch)
+    if os.environ.get("DISABLE_LLVM_OPT", "").lower() not in {"", "0", "false", "off"}:
+        return "a list in DISABLE_LLVM_OPT"
+    if knobs.amd.codegen_path is not None:
+        return "TRITON_AMD_CODEGEN_PATH"
+    return None
 
 
 def _warn(message: str) -> None:
