@@ -23,6 +23,7 @@ use index_vec::IndexVec;
 
 pub use error::{Cause, ParseError};
 pub use expand::Assembler;
+pub(crate) use word::{Value, Words, Written, integer};
 
 use crate::ir::{Function, Origin};
 use crate::isa::Cpu;

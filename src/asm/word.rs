@@ -10,7 +10,7 @@ use crate::reading::excerpt;
 
 /// An operand as written.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Value {
+pub(crate) enum Value {
     Register(PhysicalRegister),
     Integer(i64),
     /// A floating-point number, a symbol, or an expression.
@@ -19,7 +19,7 @@ pub(super) enum Value {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Written<'a> {
+pub(crate) struct Written<'a> {
     pub value: Value,
     /// LLVM's bits for negation and absolute value.
     pub modifiers: i64,
@@ -28,7 +28,7 @@ pub(super) struct Written<'a> {
 
 /// What follows a mnemonic.
 #[derive(Debug, Default)]
-pub(super) struct Words<'a> {
+pub(crate) struct Words<'a> {
     pub operands: SmallVec<[Written<'a>; 6]>,
     /// Such as `("offset", "16")` and `("glc", "")`.
     pub modifiers: SmallVec<[(&'a str, &'a str); 6]>,
@@ -182,7 +182,7 @@ fn named_register(name: &str) -> Option<PhysicalRegister> {
 }
 
 /// A literal in decimal, `0x` hexadecimal, `0b` binary or, with a leading zero, octal.
-pub(super) fn integer(text: &str) -> Option<i64> {
+pub(crate) fn integer(text: &str) -> Option<i64> {
     let digits = text.strip_prefix('-').unwrap_or(text);
     let (radix, digits) = match digits.as_bytes() {
         [b'0', b'x', ..] => (16, &digits[2..]),

@@ -21,6 +21,7 @@
 //! The work is linear in the function, plus the pairs of memory accesses that changed places, plus the code that
 //! each moved instruction passed.
 
+pub(crate) mod arithmetic;
 mod halves;
 mod matching;
 mod moves;
