@@ -2,10 +2,12 @@
 
 import importlib
 import re
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import triton_kernels
 from support import figure, run
 from triton import knobs
 
@@ -29,7 +31,7 @@ def corpus(monkeypatch, shared):
     builder = importlib.import_module("build_triton")
     cases = builder.load_cases(shared / "corpus/triton")
     small = next(case for case in cases if case.name.startswith("softmax"))
-    return SimpleNamespace(cases=cases, small=small, compile=builder.compile_case)
+    return SimpleNamespace(cases=cases, small=small, Case=builder.Case, compile=builder.compile_case)
 
 
 @pytest.fixture
@@ -71,6 +73,33 @@ def test_every_kernel_compiles_and_is_then_cached(hook, corpus, stand_in, wavesc
     assert runs.read_text().count("\n") == 12
     hook.uninstall()
     assert [corpus.compile(case).asm["amdgcn"] for case in corpus.cases] == stock
+
+
+def arithmetic(assembly):
+    """Coarser than the hook's own check: the float modes, and how many elements each kind of operation rounds."""
+    counts = Counter(re.findall(r"\.amdhsa_float_.*|neg\(0\)", assembly))
+    for packed, name in re.findall(r"\bv_(?:dual_)?(pk_)?(fma|mul|add|sub)[a-z_]*_f(?:16|32)", assembly):
+        counts[name.replace("sub", "add")] += 2 if packed else 1
+    return counts
+
+
+@pytest.mark.parametrize("row", triton_kernels.KEPT, ids=lambda row: row[0])
+def test_the_older_llvm_is_made_to_round_as_stock_does(hook, corpus, wavesched, row):
+    stock = corpus.compile(corpus.Case(*row)).asm["amdgcn"]
+    hook.install(binary=wavesched)
+    kernel = corpus.compile(corpus.Case(*row))
+    assert kernel.metadata.wavesched["functions"]
+    assert arithmetic(kernel.asm["amdgcn"]) == arithmetic(stock)
+
+
+@pytest.mark.parametrize(("cpu", "passes"), [("gfx1250-strict", "0"), ("gfx942", "disable-lsr")])
+def test_a_setting_that_cannot_be_honoured_gives_the_stock_kernel(hook, corpus, wavesched, monkeypatch, cpu, passes):
+    monkeypatch.setenv("DISABLE_LLVM_OPT", passes)
+    case = corpus.small._replace(cpu=cpu)
+    stock = corpus.compile(case).asm["amdgcn"]
+    hook.install(binary=wavesched)
+    with pytest.warns(hook.SchedulingWarning, match="`softmax` falls back .* needs Triton's code generator"):
+        assert corpus.compile(case).asm["amdgcn"] == stock
 
 
 def test_version_and_options_are_in_both_keys(hook, wavesched, stand_in):

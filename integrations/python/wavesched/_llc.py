@@ -23,6 +23,8 @@ OUTDATED_ENTRY = "; %bb.0:\n\tglobal_prefetch_b8 v0, s[0:1] scope:SCOPE_SE\n\tv_
 ENTRY = re.compile(r"; %bb\.0:\n(?:\ts_setreg.*\n)?\ts_mov_b64 s\[64:65\], 0\n\tv_nop\n\tglobal_prefetch_b8 .*\n")
 ENTRY_SGPRS = 66
 
+PLUS_ZERO = re.compile(r"(\tv_fma_mix(?:lo|hi)_b?f16 .*, )0(?= |$)", re.MULTILINE)
+
 
 class Llvm:
     """Triton's core library, loaded without the Python package around it, which takes most of the start-up time."""
@@ -91,6 +93,14 @@ def with_entry_of(stock: str, assembly: str) -> str:
     return re.sub(counts, lambda count: f"{count[1]}{int(count[2]) + more}", assembly.replace(OUTDATED_ENTRY, entry[0]))
 
 
+def with_signed_products(stock: str, assembly: str) -> str:
+    """The older LLVM narrows a product by adding +0 to it, which loses the sign of a zero.
+
+    If the stock compile adds +0 too, the kernel asks for it somewhere, and the two cases cannot be told apart.
+    """
+    return assembly if PLUS_ZERO.search(stock) else PLUS_ZERO.sub(r"\1neg(0)", assembly)
+
+
 def read_stock(path: Path) -> str:
     """The hook keeps the file locked until Triton's own compile, which runs meanwhile, has filled it."""
     with path.open(encoding="utf-8") as file:
@@ -115,7 +125,8 @@ def main() -> None:
         compile_source = llvm.compile_mir if args.x == "mir" else llvm.compile_ir
         result = compile_source(sys.stdin.buffer.read().decode(), without_run_pass(options))
         if not result.startswith("--- |"):
-            result = with_entry_of(read_stock(args.stock), result)
+            stock = read_stock(args.stock)
+            result = with_signed_products(stock, with_entry_of(stock, result))
     else:
         result = read_stock(args.stock)
     sys.stdout.buffer.write(result.encode())

@@ -83,7 +83,7 @@ class _Command:
         """Schedules while Triton's own stage runs."""
         with tempfile.TemporaryDirectory(prefix="wavesched") as name, ExitStack() as running:
             source, stock_path, report = (Path(name, file) for file in ("input.ll", "stock.s", "report.json"))
-            source.write_text(_with_contraction(ir) if options.enable_fp_fusion else ir, encoding="utf-8")
+            source.write_text(_as_stock_reads(ir, options.enable_fp_fusion), encoding="utf-8")
             with stock_path.open("w", encoding="utf-8") as stock_file, source.open("rb") as stdin:
                 fcntl.flock(stock_file, fcntl.LOCK_EX)
                 words = self.arguments(options, stock_path, report)
@@ -155,10 +155,12 @@ class _Hook:
         return amdgcn
 
 
-def _with_contraction(ir: str) -> str:
-    """Permits fusion as Triton's code generator does. LLVM's global option would also fuse what divisions, exponentials
-    and the like expand into, and so change results."""
-    return _CONTRACTIBLE.sub(r"\1contract ", ir)
+def _as_stock_reads(ir: str, fuse: bool) -> str:
+    """Triton's code generator is handed bitcode, which differs from the text in two ways that change results."""
+    # Only the bitcode reader knows the attribute's old name.
+    ir = ir.replace('"denormal-fp-math-f32"="preserve-sign"', "denormal_fpenv(float: preservesign)")
+    # LLVM's global option would also fuse what logarithms, exponentials and the like expand into.
+    return _CONTRACTIBLE.sub(r"\1contract ", ir) if fuse else ir
 
 
 def _unsupported_setting(options: Any) -> str | None:
