@@ -27,7 +27,8 @@ std::vector<MachineInstr *> resolve(const WsChanges &Changes, MachineFunction &M
   Placed.reserve(Changes.placements.size);
   for (uint32_t Origin : items(Changes.placements)) {
     if (Origin == WS_NONE) {
-      Placed.push_back(BuildMI(MF, DebugLoc(), TII.get(Next->opcode)).addImm(Next->immediate));
+      MachineInstrBuilder New = BuildMI(MF, DebugLoc(), TII.get(Next->opcode));
+      Placed.push_back(New->getDesc().getNumOperands() ? New.addImm(Next->immediate) : New);
       ++Next;
       continue;
     }
@@ -89,6 +90,9 @@ void apply(const WsChanges &Changes, MachineFunction &MF, ArrayRef<MachineInstr 
   place(Placed, items(Changes.block_sizes), MF);
   for (unsigned Origin : Used.flip().set_bits())
     Originals[Origin]->eraseFromBundle();
+
+  for (const WsTemplate &New : items(Changes.templates))
+    Placed[New.placement]->getOperand(0).ChangeToES(MF.createExternalSymbolName(borrow(New.text)));
 
   SetVector<Register> Edited;
   for (const WsEdit &Edit : items(Changes.edits)) {

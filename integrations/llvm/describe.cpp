@@ -11,7 +11,9 @@
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/MemoryModelRelaxationAnnotations.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/StringSaver.h"
 
 using namespace llvm;
 
@@ -71,19 +73,39 @@ std::string callers(const DILocation *Place) {
   return Text;
 }
 
+std::string describeFence(const MachineInstr &Fence) {
+  const LLVMContext &Context = Fence.getMF()->getFunction().getContext();
+  std::string Text = Context.getSyncScopeName(Fence.getOperand(1).getImm()).value_or("unknown").str();
+  for (auto [Key, Space] : MMRAMetadata(Fence.getMMRAMetadata()))
+    Text += (" " + Space).str();
+  return Text;
+}
+
+/// The LDS that a load to LDS fills, or null for any other instruction.
+const MachineMemOperand *filledLds(const MachineInstr &MI) {
+  constexpr unsigned Lds = 3;
+  auto IsFill = [&](const MachineMemOperand *MMO) { return MMO->getAddrSpace() == Lds && !MMO->isLoad(); };
+  auto Found = find_if(MI.memoperands(), IsFill);
+  return MI.mayLoad() && MI.getNumMemOperands() == 2 && Found != MI.memoperands_end() ? *Found : nullptr;
+}
+
+/// How far a function has come. The order of a finished one is settled.
+enum class Stage { Virtual, Allocated, Finished };
+
 /// One call of the library, and everything that it is lent.
 class Exchange {
 public:
-  Exchange(MachineFunction &MF, AAResults &AA, LiveIntervals *LIS)
-      : MF(MF), ST(MF.getSubtarget()), AA(AA), LIS(LIS) {}
+  Exchange(MachineFunction &MF, AAResults &AA, Stage Now, LiveIntervals *LIS = nullptr)
+      : MF(MF), ST(MF.getSubtarget()), AA(AA), Now(Now), LIS(LIS) {}
 
-  bool run(const WsSession *Session) {
+  /// `Call` takes the function and the callbacks.
+  template <typename Library> auto run(Library Call) {
     for (MachineBasicBlock &MBB : MF)
       add(MBB);
     if (LIS)
       addClasses();
     std::string Attributes = MF.getFunction().getAttributes().getFnAttrs().getAsString();
-    FunctionInfo Info = readFunctionInfo(MF);
+    FunctionInfo Info = Now == Stage::Finished ? FunctionInfo() : readFunctionInfo(MF);
     Occupancy = Info.Occupancy;
     WsFunction Function{lend(MF.getName()),
                         targetOf(MF),
@@ -103,14 +125,17 @@ public:
                         callback<&Exchange::mayAlias>,
                         callback<&Exchange::tell>,
                         callback<&Exchange::change>};
-    return wavesched_schedule(Session, &Function, &Compiler);
+    return Call(&Function, &Compiler);
   }
 
 private:
   MachineFunction &MF;
   const TargetSubtargetInfo &ST;
   BatchAAResults AA;
+  Stage Now;
   LiveIntervals *LIS;
+  BumpPtrAllocator Arena;
+  StringSaver Texts{Arena};
   uint32_t Occupancy = 0;
   std::vector<MachineInstr *> Originals;
   std::vector<WsBlock> Blocks;
@@ -139,10 +164,12 @@ private:
     for (const MachineMemOperand *MMO : MI.memoperands())
       Accesses.push_back(describe(*MMO, MF.getFrameInfo()));
     WsText Assembly = MI.isInlineAsm() ? lend(MI.getOperand(0).getSymbolName()) : WsText{};
-    bool IsBoundary = !MI.isBundledWithPred() &&
+    bool IsFence = MI.hasUnmodeledSideEffects() && ST.getInstrInfo()->getName(MI.getOpcode()) == "ATOMIC_FENCE";
+    WsText Fence = IsFence ? lend(Texts.save(describeFence(MI))) : WsText{};
+    bool IsBoundary = Now != Stage::Finished && !MI.isBundledWithPred() &&
                       (MI.isCall() || ST.getInstrInfo()->isSchedulingBoundary(MI, MI.getParent(), MF));
     Originals.push_back(&MI);
-    Instructions.push_back({Assembly, MI.getOpcode(), MI.getNumOperands(), MI.getNumMemOperands(),
+    Instructions.push_back({Assembly, Fence, MI.getOpcode(), MI.getNumOperands(), MI.getNumMemOperands(),
                             MI.isBundledWithPred(), IsBoundary, MI.getFlag(MachineInstr::NoFPExcept)});
   }
 
@@ -173,14 +200,26 @@ private:
   uint32_t opcode(WsText Name) {
     const TargetInstrInfo &TII = *ST.getInstrInfo();
     for (unsigned Opcode = 0; Opcode < TII.getNumOpcodes(); ++Opcode)
-      if (TII.get(Opcode).getNumOperands() == 1 && TII.getName(Opcode) == borrow(Name))
+      if (TII.get(Opcode).getNumOperands() <= 1 && TII.getName(Opcode) == borrow(Name))
         return Opcode;
     return WS_NONE;
   }
 
   bool mayAlias(uint32_t Earlier, uint32_t Later) {
     const MachineInstr &A = *Originals[Earlier], &B = *Originals[Later];
-    return A.isBundled() || B.isBundled() || A.mayAlias(ST.useAA() ? &AA : nullptr, B, /*UseTBAA=*/true);
+    return A.isBundled() || B.isBundled() || A.mayAlias(ST.useAA() ? &AA : nullptr, B, /*UseTBAA=*/true) ||
+           fillReaches(A, B) || fillReaches(B, A);
+  }
+
+  /// LLVM takes a load to LDS to fill one word, and it fills a run of them for the whole wave.
+  bool fillReaches(const MachineInstr &Fill, const MachineInstr &Other) {
+    const MachineMemOperand *Filled = filledLds(Fill);
+    if (!Filled || !Filled->getValue() || filledLds(Other))
+      return false;
+    auto Onwards = [](const MachineMemOperand *MMO) { return MemoryLocation::getAfter(MMO->getValue(), MMO->getAAInfo()); };
+    return any_of(Other.memoperands(), [&](const MachineMemOperand *MMO) {
+      return MMO->getValue() && !AA.isNoAlias(Onwards(Filled), Onwards(MMO));
+    });
   }
 
   void tell(WsMessageKind Kind, uint32_t Origin, WsText Message) {
@@ -218,7 +257,24 @@ bool accepts(const WsSession *Session, const MachineFunction &MF) {
 }
 
 bool schedule(const WsSession *Session, MachineFunction &MF, AAResults &AA, LiveIntervals *LIS) {
-  return Exchange(MF, AA, LIS).run(Session);
+  return Exchange(MF, AA, LIS ? Stage::Virtual : Stage::Allocated, LIS).run([&](auto *Function, auto *Compiler) {
+    return wavesched_schedule(Session, Function, Compiler);
+  });
+}
+
+bool hasModel(const MachineFunction &MF) {
+  WsTarget Target = targetOf(MF);
+  return wavesched_has_model(&Target);
+}
+
+Demands readDemands(MachineFunction &MF, AAResults &AA) {
+  return Demands(Exchange(MF, AA, Stage::Finished).run(wavesched_demands));
+}
+
+bool guard(MachineFunction &MF, AAResults &AA, const WsDemands *Owed) {
+  return Exchange(MF, AA, Stage::Finished).run([&](auto *Function, auto *Compiler) {
+    return wavesched_guard(Function, Owed, Compiler);
+  });
 }
 
 } // namespace wavesched

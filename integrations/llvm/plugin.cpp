@@ -72,6 +72,10 @@ const WsSession *session() {
 
 // ---- Before register allocation ----
 
+/// The function in hand, if the library left it to LLVM. It then gets LLVM's later passes too, since it may be right
+/// only in the order that they give it.
+thread_local const Function *LeftToLlvm = nullptr;
+
 /// LLVM walks the regions with this, after the whole function has been scheduled.
 struct Finished final : ScheduleDAGInstrs {
   explicit Finished(MachineSchedContext &Context) : ScheduleDAGInstrs(*Context.MF, Context.MLI) {}
@@ -83,8 +87,10 @@ ScheduleDAGInstrs *createScheduler(MachineSchedContext *Context) {
     // That pipeline gets here, but has none of the stand-ins below.
     if (isSwitched("enable-new-pm", true))
       reportFatalUsageError("wavesched: the plugin does not work under -enable-new-pm; leave that option out");
+    LeftToLlvm = nullptr;
     if (schedule(session(), *Context->MF, *Context->AA, Context->LIS))
       return new Finished(*Context);
+    LeftToLlvm = &Context->MF->getFunction();
   }
   ScheduleDAGInstrs *Stock = Context->TM->createMachineScheduler(Context);
   return Stock ? Stock : createSchedLive(Context);
@@ -104,10 +110,12 @@ public:
   void getAnalysisUsage(AnalysisUsage &Usage) const final { createStock()->getAnalysisUsage(Usage); }
 
   bool runOnMachineFunction(MachineFunction &MF) final {
-    return accepts(session(), MF) && !skipFunction(MF.getFunction()) ? runInstead(MF) : runStock(MF);
+    return applies(MF) && !skipFunction(MF.getFunction()) ? runInstead(MF) : runStock(MF);
   }
 
 protected:
+  /// A cure for a fault of LLVM's holds whoever schedules.
+  virtual bool applies(const MachineFunction &MF) const { return hasModel(MF); }
   virtual bool runInstead(MachineFunction &MF) = 0;
 
   bool runStock(MachineFunction &MF) {
@@ -154,15 +162,24 @@ struct WholeWave final : StandIn {
   }
 };
 
-/// The bundles only shield runs of accesses from LLVM's post-RA scheduler. Ours times each access for itself.
-struct NoBundler final : StandIn {
+/// A stand-in for one of the passes that go with LLVM's scheduler.
+struct SchedulingStandIn : StandIn {
   using StandIn::StandIn;
+
+  bool applies(const MachineFunction &MF) const final {
+    return accepts(session(), MF) && LeftToLlvm != &MF.getFunction();
+  }
+};
+
+/// The bundles only shield runs of accesses from LLVM's post-RA scheduler. Ours times each access for itself.
+struct NoBundler final : SchedulingStandIn {
+  using SchedulingStandIn::SchedulingStandIn;
 
   bool runInstead(MachineFunction &) override { return false; }
 };
 
-struct Rescheduler final : StandIn {
-  using StandIn::StandIn;
+struct Rescheduler final : SchedulingStandIn {
+  using SchedulingStandIn::SchedulingStandIn;
 
   bool runInstead(MachineFunction &MF) override {
     if (isSwitched("enable-post-misched", false))
@@ -208,7 +225,7 @@ private:
 const PassInfo &stockPass(StringRef Name) {
   if (const PassInfo *Stock = PassRegistry::getPassRegistry()->getPassInfo(Name))
     return *Stock;
-  reportFatalUsageError("wavesched: this LLVM has no pass `" + Name + "`, which the plugin must replace");
+  reportFatalUsageError("wavesched: this LLVM has no pass `" + Name + "`, which the plugin needs");
 }
 
 template <typename Pass>
@@ -238,6 +255,7 @@ RegisterTargetPassConfigCallback Pipeline([](TargetMachine &TM, PassManagerBase 
   replaceInserted<WholeWave>("si-wqm");
   replace<NoBundler>(*Config, "si-post-ra-bundler");
   replace<Rescheduler>(*Config, "postmisched", &PostRASchedulerID);
+  addGuard(*Config, stockPass("si-memory-legalizer").getTypeInfo(), stockPass("post-RA-hazard-rec").getTypeInfo());
   if (!ReportPath.empty())
     Passes.add(new ReportWriter(TM.getTargetCPU()));
 });

@@ -8,12 +8,15 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"
 
+#include <memory>
+
 namespace llvm {
 class AAResults;
 class LiveIntervals;
 class MachineFunction;
 class MachineInstr;
 class Pass;
+class TargetPassConfig;
 } // namespace llvm
 
 namespace wavesched {
@@ -34,6 +37,24 @@ bool accepts(const WsSession *Session, const llvm::MachineFunction &MF);
 /// Schedules the whole function, or returns false and leaves it untouched. `LIS` is null after allocation.
 bool schedule(const WsSession *Session, llvm::MachineFunction &MF, llvm::AAResults &AA,
               llvm::LiveIntervals *LIS);
+
+/// Whether the library has a model of this function's CPU.
+bool hasModel(const llvm::MachineFunction &MF);
+
+struct DropDemands {
+  void operator()(WsDemands *Own) const { wavesched_drop_demands(Own); }
+};
+using Demands = std::unique_ptr<WsDemands, DropDemands>;
+
+Demands readDemands(llvm::MachineFunction &MF, llvm::AAResults &AA);
+
+/// Adds the waits and the padding that finished code lacks. Returns whether there were any.
+bool guard(llvm::MachineFunction &MF, llvm::AAResults &AA, const WsDemands *Owed);
+
+// guard.cpp
+
+/// The arguments identify the passes that the two are to follow.
+void addGuard(llvm::TargetPassConfig &Config, const void *Legalizer, const void *HazardPass);
 
 // apply.cpp
 

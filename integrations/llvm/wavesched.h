@@ -81,6 +81,7 @@ typedef struct WsAccess {
 /* Its index among the function's instructions is its origin. */
 typedef struct WsInstruction {
   WsText assembly; /* The template of inline assembly, else null. */
+  WsText fence;    /* A fence's scope, then each address space that it is confined to after a blank; else null. */
   uint32_t opcode;
   uint32_t operands; /* How many of the function's operands are its own, following the last one's. */
   uint32_t accesses; /* Likewise. */
@@ -129,9 +130,15 @@ typedef struct WsEdit {
 
 /* A new instruction, such as a wait. */
 typedef struct WsAddition {
-  int64_t immediate; /* Its only explicit operand. */
+  int64_t immediate; /* Its only explicit operand, if it has one. */
   uint32_t opcode;
 } WsAddition;
+
+/* New text for a statement of inline assembly. */
+typedef struct WsTemplate {
+  WsText text;
+  uint32_t placement;
+} WsTemplate;
 
 typedef struct WsChanges {
   /* The origin of every instruction, in the new order. A second mention is a copy, and none a deletion. */
@@ -140,6 +147,7 @@ typedef struct WsChanges {
   WS_LIST(uint32_t) new_registers; /* Numbered after `classes`: the register whose class each has. */
   WS_LIST(WsEdit) edits;
   WS_LIST(WsAddition) additions; /* One for each placement that is WS_NONE. */
+  WS_LIST(WsTemplate) templates;
   uint32_t occupancy;
 } WsChanges;
 
@@ -152,7 +160,7 @@ typedef struct WsCompiler {
   void *context;
   /* LLVM's name for a number. Asked once for each. */
   WsText (*name)(void *context, WsNameKind kind, uint32_t number);
-  /* The number of an opcode that has one operand, or WS_NONE. Asked once for each. */
+  /* The number of an opcode that has at most one operand, or WS_NONE. Asked once for each. */
   uint32_t (*opcode)(void *context, WsText name);
   /* Whether two plain accesses, by origin, may touch the same memory. */
   bool (*may_alias)(void *context, uint32_t earlier, uint32_t later);
@@ -175,6 +183,19 @@ bool wavesched_accepts(const WsSession *session, const WsTarget *target);
 
 /* On false nothing was applied, a message has said why, and the compiler should schedule for itself. */
 bool wavesched_schedule(const WsSession *session, const WsFunction *function, const WsCompiler *compiler);
+
+/* Whether there is a model of the CPU. The next calls need no more. */
+bool wavesched_has_model(const WsTarget *target);
+
+/* What a function's fences and loads to LDS demand of its waits. */
+typedef struct WsDemands WsDemands;
+
+/* For a function that has been through the memory legalizer, and not the wait pass. On null a message has said why. */
+WsDemands *wavesched_demands(const WsFunction *function, const WsCompiler *compiler);
+void wavesched_drop_demands(WsDemands *demands);
+
+/* Adds the waits and the padding that the function still lacks after the hazard pass. Returns whether there were any. */
+bool wavesched_guard(const WsFunction *function, const WsDemands *demands, const WsCompiler *compiler);
 
 /* Passes the JSON report to `take`, unless no function has been scheduled. */
 void wavesched_report(const WsSession *session, void *context, void (*take)(void *context, WsText json));

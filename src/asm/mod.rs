@@ -28,8 +28,9 @@ pub use compiled::without_unreadable;
 pub use error::{Cause, ParseError};
 pub use expand::Assembler;
 pub use inline::read_inline;
-pub use repair::{spelled, with_lines};
+pub use repair::{Lines, spelled, with_lines};
 pub use template::spelled_register;
+pub(crate) use word::{Value, Words, Written, integer};
 
 use crate::ir::{Function, Origin};
 use crate::isa::Cpu;

@@ -209,7 +209,10 @@ impl Checker<'_> {
     fn compare_reads(&self, instruction: &Instruction, source: Source) -> Option<(Fault, Value)> {
         let mut seen = &self.seen[self.first_seen[source.place.index]..];
         for (old_member, new_member) in self.matching.old(source.place).members().zip(instruction.members()) {
-            for (old, new) in old_member.operands.iter().zip(&new_member.operands) {
+            let undeclared =
+                old_member.undeclared().iter().map(|&own| (Operand::Register(own), Operand::Register(own)));
+            let declared = old_member.operands.iter().copied().zip(new_member.operands.iter().copied());
+            for (old, new) in declared.chain(undeclared) {
                 let old = match old {
                     Operand::Register(old) if old.reads() => old,
                     _ => continue,

@@ -7,7 +7,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::Refusal;
-use super::types::{Addition, Compiler, Edit, List, NONE, RawChanges, Text};
+use super::types::{Addition, Compiler, Edit, List, NONE, RawChanges, Template, Text};
 use crate::ir::{Block, Function, Instruction, Operand, OperandFlags, Origin, Register};
 use crate::isa::Opcode;
 
@@ -19,6 +19,8 @@ pub struct Changes {
     new_registers: Vec<u32>,
     edits: Vec<Edit>,
     additions: Vec<Addition>,
+    /// The new templates of inline assembly, each with its placement.
+    templates: Vec<(u32, String)>,
     /// The compiler's numbers for the opcodes added.
     opcodes: FxHashMap<Opcode, u32>,
     occupancy: u32,
@@ -47,6 +49,7 @@ impl Changes {
         }
         let old_sizes = before.blocks.iter().map(|block| members(block).count() as u32);
         changes.changes_anything = !changes.edits.is_empty()
+            || !changes.templates.is_empty()
             || after.attributes.occupancy != before.attributes.occupancy
             || !changes.placements.iter().copied().eq(0..originals.heads.len() as u32)
             || !changes.block_sizes.iter().copied().eq(old_sizes);
@@ -61,6 +64,8 @@ impl Changes {
         for (old, new) in before.members().zip(after.members()) {
             require_same_but_operands(old, new)?;
             let placement = self.placements.len() as u32;
+            let [was, is] = [old, new].map(|one| one.inline_asm.as_ref().map(|asm| &asm.text));
+            self.templates.extend(is.filter(|_| was != is).map(|text| (placement, text.clone())));
             for (operand, (&was, &is)) in (0..).zip(old.operands.iter().zip(&new.operands)) {
                 if was != is {
                     self.edits.push(Edit { placement, operand, ..edit(was, is, old.is_debug())? });
@@ -73,7 +78,7 @@ impl Changes {
 
     /// Places an instruction that a pass made.
     fn add(&mut self, new: &Instruction, compiler: &Compiler) -> Result<(), Refusal> {
-        let (Some(known), &[Operand::Immediate(immediate)], [], []) =
+        let (Some(known), [] | [Operand::Immediate(_)], [], []) =
             (new.opcode, &new.operands[..], &new.bundled[..], &new.memory[..])
         else {
             return Err(internal("a new instruction is more than an opcode and an integer"));
@@ -83,11 +88,28 @@ impl Changes {
         if opcode == NONE {
             return Err(Refusal::Unknown("opcode", known.name().to_owned()));
         }
-        self.additions.push(Addition { immediate, opcode });
+        self.additions.push(Addition { immediate: new.immediate(0).unwrap_or(0), opcode });
         self.placements.push(NONE);
         Ok(())
     }
 
+    /// Has the compiler make the changes, and returns whether there are any.
+    pub fn apply(&self, compiler: &Compiler) -> bool {
+        if self.changes_anything {
+            let templates: Vec<_> = self
+                .templates
+                .iter()
+                .map(|(placement, text)| Template { text: Text::new(text.as_bytes()), placement: *placement })
+                .collect();
+            (compiler.apply)(
+                compiler.context,
+                &RawChanges { templates: List::new(&templates), ..self.lend() },
+            );
+        }
+        self.changes_anything
+    }
+
+    /// All but the templates.
     pub fn lend(&self) -> RawChanges<'_> {
         RawChanges {
             placements: List::new(&self.placements),
@@ -95,6 +117,7 @@ impl Changes {
             new_registers: List::new(&self.new_registers),
             edits: List::new(&self.edits),
             additions: List::new(&self.additions),
+            templates: List::new(&[]),
             occupancy: self.occupancy,
         }
     }
@@ -143,12 +166,29 @@ fn require_same_shape(before: &Function, after: &Function) -> Result<(), Refusal
 
 fn require_same_but_operands(before: &Instruction, after: &Instruction) -> Result<(), Refusal> {
     // Every field is named, so that a new one cannot be overlooked.
-    let Instruction { opcode, operands, memory, inline_asm, no_fp_exception, bundled: _, origin: _ } = before;
+    let Instruction {
+        opcode,
+        operands,
+        memory,
+        inline_asm,
+        no_fp_exception,
+        releases_lds,
+        bundled: _,
+        origin: _,
+    } = before;
     if operands.len() != after.operands.len() {
         return Err(internal("an instruction gained or lost an operand"));
     }
-    let rest = (opcode, memory, inline_asm, no_fp_exception);
-    if rest != (&after.opcode, &after.memory, &after.inline_asm, &after.no_fp_exception) {
+    let rest = (opcode, memory, inline_asm.is_some(), no_fp_exception, releases_lds);
+    if rest
+        != (
+            &after.opcode,
+            &after.memory,
+            after.inline_asm.is_some(),
+            &after.no_fp_exception,
+            &after.releases_lds,
+        )
+    {
         return Err(internal("an instruction changed in more than its operands"));
     }
     Ok(())

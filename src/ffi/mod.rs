@@ -5,6 +5,7 @@
 
 mod aliases;
 mod changes;
+mod guard;
 mod messages;
 mod pool;
 mod read;
@@ -16,11 +17,13 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::function::{self, Objection};
+use crate::ir::Origin;
 use crate::isa::Cpu;
 use crate::options::{Objective, Options, Strategy};
 use crate::pipeline::{Effort, Solver};
-use crate::report::{Report, readable_name};
-use crate::function;
+use crate::report::{Report, Warning, readable_name};
+use crate::wait::Demands;
 use changes::Changes;
 use types::{Compiler, MessageKind, RawFunction, RawOptions, RawTarget, Text, strategy};
 
@@ -37,20 +40,49 @@ enum Refusal {
     Cpu(String),
     #[error("it asks for LLVM's `{0}` strategy; -wavesched-strategy overrides that")]
     Strategy(String),
+    #[error("{1}")]
+    Assembly(Option<Origin>, Objection),
+    #[error("{}", .0.message)]
+    Limit(Warning),
     #[error("unknown {0} `{1}`")]
     Unknown(&'static str, String),
     #[error("internal error: {0}")]
     Internal(String),
 }
 
+impl Refusal {
+    /// Code that is merely beyond the models gets a remark, and the rest a warning.
+    fn tell(&self, compiler: &Compiler, function: &RawFunction, outcome: &str) {
+        let (kind, origin) = match self {
+            Self::Cpu(_) | Self::Strategy(_) => (MessageKind::Unfilled, None),
+            Self::Assembly(origin, Objection::UnknownHazards(_)) => (MessageKind::Unfilled, *origin),
+            Self::Assembly(origin, _) | Self::Limit(Warning { origin, .. }) => {
+                (MessageKind::Warning, *origin)
+            }
+            Self::Unknown(..) | Self::Internal(_) => (MessageKind::Warning, None),
+        };
+        messages::tell(
+            compiler,
+            kind,
+            origin,
+            &format!("`{}` {outcome}: {self}", readable_name(&function.name.text())),
+        );
+    }
+}
+
+fn modelled_cpu(target: &RawTarget) -> Result<Cpu, Refusal> {
+    let name = target.cpu.text();
+    let cpu: Cpu = name.parse().map_err(|_| Refusal::Cpu(name.into_owned()))?;
+    Ok(cpu.with_features(&target.features.text()))
+}
+
 impl Session {
     fn cpu_of(&self, target: &RawTarget) -> Result<Cpu, Refusal> {
-        let (name, asked) = (target.cpu.text(), target.strategy.text());
-        let cpu: Cpu = name.parse().map_err(|_| Refusal::Cpu(name.into_owned()))?;
+        let (cpu, asked) = (modelled_cpu(target)?, target.strategy.text());
         if self.options.strategy.is_none() && !matches!(&*asked, "" | "max-occupancy" | "coexec") {
             return Err(Refusal::Strategy(asked.into_owned()));
         }
-        Ok(cpu.with_features(&target.features.text()))
+        Ok(cpu)
     }
 
     fn schedule(&self, raw: &RawFunction, compiler: &Compiler) -> Result<Changes, Refusal> {
@@ -60,15 +92,21 @@ impl Session {
         let may_alias = |earlier, later| (compiler.may_alias)(compiler.context, earlier, later);
         function.memory_orders = Some(aliases::memory_orders(&function, may_alias));
         if raw.is_allocated {
-            let mut warnings = pool::run(|| function::reschedule(&mut function, cpu, &self.options))?.warnings;
+            let mut warnings =
+                pool::run(|| function::reschedule(&mut function, cpu, &self.options))?.warnings;
             let told = |message: &str| self.report().warnings.iter().any(|told| told.message == message);
             warnings.retain(|warning| !told(&warning.message));
             messages::tell_warnings(compiler, &warnings);
             return Changes::between(&input, &function, compiler);
         }
-        let mut report = pool::run(|| function::schedule(&mut function, cpu, &self.options))?;
+        let moved_m0 =
+            function::prepare(&mut function, cpu).map_err(|(origin, why)| Refusal::Assembly(origin, why))?;
+        let mut report = pool::run(|| function::schedule_prepared(&mut function, cpu, &self.options))?;
+        if report.functions.is_empty() {
+            return Err(Refusal::Limit(report.warnings.swap_remove(0)));
+        }
         let changes = Changes::between(&input, &function, compiler)?;
-        report.warnings.extend(unknown_opcodes);
+        report.warnings.extend(unknown_opcodes.into_iter().chain(moved_m0));
         messages::tell_report(compiler, &report, &function);
         self.report().append(report);
         Ok(changes)
@@ -117,23 +155,46 @@ extern "C" fn wavesched_accepts(session: &Session, target: &RawTarget) -> bool {
 #[unsafe(no_mangle)]
 extern "C" fn wavesched_schedule(session: &Session, function: &RawFunction, compiler: &Compiler) -> bool {
     match without_panic(|| session.schedule(function, compiler)) {
-        Ok(changes) => {
-            if changes.changes_anything {
-                (compiler.apply)(compiler.context, &changes.lend());
-            }
-            true
-        }
+        Ok(changes) => _ = changes.apply(compiler),
         Err(refusal) => {
-            let kind = match refusal {
-                Refusal::Cpu(_) | Refusal::Strategy(_) => MessageKind::Unfilled,
-                Refusal::Unknown(..) | Refusal::Internal(_) => MessageKind::Warning,
-            };
-            let message =
-                format!("`{}` is left to LLVM's scheduler: {refusal}", readable_name(&function.name.text()));
-            messages::tell(compiler, kind, None, &message);
-            false
+            refusal.tell(compiler, function, "is left to LLVM's scheduler");
+            return false;
         }
     }
+    true
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn wavesched_has_model(target: &RawTarget) -> bool {
+    without_panic(|| modelled_cpu(target)).is_ok()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn wavesched_demands(function: &RawFunction, compiler: &Compiler) -> Option<Box<Demands>> {
+    let demands = without_panic(|| guard::demands(function, modelled_cpu(&function.target)?, compiler));
+    demands
+        .inspect_err(|refusal| refusal.tell(compiler, function, "has fences that cannot be checked"))
+        .ok()
+        .map(Box::new)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn wavesched_drop_demands(demands: Option<Box<Demands>>) {
+    drop(demands);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn wavesched_guard(
+    function: &RawFunction,
+    demands: Option<&Demands>,
+    compiler: &Compiler,
+) -> bool {
+    let none = Demands::default();
+    without_panic(|| {
+        guard::changes(function, modelled_cpu(&function.target)?, demands.unwrap_or(&none), compiler)
+    })
+    .inspect_err(|refusal| refusal.tell(compiler, function, "has waits and padding that cannot be checked"))
+    .is_ok_and(|changes| changes.apply(compiler))
 }
 
 #[unsafe(no_mangle)]

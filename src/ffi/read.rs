@@ -7,8 +7,8 @@ use super::types::{
     Compiler, NONE, NameKind, RawAccess, RawFunction, RawInstruction, RawOperand, operand_kind,
 };
 use crate::ir::{
-    AddressSpace, Attributes, Block, BlockId, Function, InlineAsm, Instruction, MemoryAccess, MemoryFlags,
-    Operand, OperandFlags, Origin, Place, Register, RegisterOperand, VirtualId, VirtualRegister,
+    self, AddressSpace, Attributes, Block, BlockId, Function, InlineAsm, Instruction, MemoryAccess,
+    MemoryFlags, Operand, OperandFlags, Origin, Place, Register, RegisterOperand, VirtualId, VirtualRegister,
 };
 use crate::isa::{self, Bank, Lanes, Opcode, PhysicalRegister};
 use crate::mir;
@@ -118,6 +118,12 @@ impl Reader<'_> {
             origin: Some(origin),
             ..Instruction::default()
         };
+        instruction.widen_transfer();
+        if let (Some(_), Some(ordering)) = (raw.fence.get(), instruction.immediate(0)) {
+            let fence = raw.fence.text();
+            let words: Vec<&str> = fence.split(' ').collect();
+            instruction.releases_lds = ir::releases_lds(ordering, words[0], &words[1..]);
+        }
         // Another LLVM may know of boundaries that the models do not. Nothing passes an unknown opcode.
         if raw.is_boundary && !instruction.is_boundary() && instruction.opcode != Some(Opcode::BUNDLE) {
             instruction.opcode = None;

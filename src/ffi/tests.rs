@@ -55,6 +55,7 @@ fn with_function<T>(opcode: u32, class: u32, operands: usize, work: impl FnOnce(
     let register = |value, flags| RawOperand { value, subregister: 0, kind: operand_kind::VIRTUAL, flags };
     let instruction = |opcode, operands| RawInstruction {
         assembly: Text::NULL,
+        fence: Text::NULL,
         opcode,
         operands,
         accesses: 0,

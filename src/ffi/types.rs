@@ -89,6 +89,7 @@ pub struct RawAccess {
 #[derive(Clone, Copy)]
 pub struct RawInstruction<'a> {
     pub assembly: Text<'a>,
+    pub fence: Text<'a>,
     pub opcode: u32,
     pub operands: u32,
     pub accesses: u32,
@@ -146,12 +147,19 @@ pub struct Addition {
 }
 
 #[repr(C)]
+pub struct Template<'a> {
+    pub text: Text<'a>,
+    pub placement: u32,
+}
+
+#[repr(C)]
 pub struct RawChanges<'a> {
     pub placements: List<'a, u32>,
     pub block_sizes: List<'a, u32>,
     pub new_registers: List<'a, u32>,
     pub edits: List<'a, Edit>,
     pub additions: List<'a, Addition>,
+    pub templates: List<'a, Template<'a>>,
     pub occupancy: u32,
 }
 

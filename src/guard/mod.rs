@@ -1,67 +1,71 @@
 //! The last look at code that is about to ship, in every route. It adds the waits and the padding that the compiler
 //! left out, and changes nothing else. No pass that can drop either runs after it.
 
+mod assembly;
 #[cfg(test)]
 mod tests;
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
-use crate::asm::{self, Assembler, Listing, ParseError};
+pub use assembly::{ByFunction, Guarded, assembly};
+
+use crate::asm::{self, Lines};
 use crate::hazard::missing_padding;
-use crate::ir::{Function, Insertion};
+use crate::ir::{Function, Insertion, Instruction, Origin, Site};
 use crate::isa::Cpu;
 use crate::wait::{self, AtBarrier, Demands, Misaligned};
 
-/// What one finished function lacks, and what its barriers see once it has that. Its inline assembly has been read.
-/// With `allowed`, no barrier is to see more than its entry there.
-pub fn lacks(
-    function: &Function,
-    cpu: Cpu,
-    demands: &Demands,
-    allowed: Option<&[AtBarrier]>,
-) -> Result<(Vec<Insertion>, Vec<AtBarrier>), Misaligned> {
-    let (mut insertions, at_barriers) = wait::repair(function, cpu, demands, allowed)?;
+/// What one finished function lacks.
+pub struct Lacks {
+    pub insertions: Vec<Insertion>,
+    /// What its barriers see once it has them.
+    pub at_barriers: Vec<AtBarrier>,
+    /// Present if its demands could not be placed, and are left out.
+    pub misaligned: Option<Misaligned>,
+}
+
+/// The function's inline assembly has been read. With `allowed`, no barrier is to see more than its entry there.
+pub fn lacks(function: &Function, cpu: Cpu, demands: &Demands, allowed: Option<&[AtBarrier]>) -> Lacks {
+    let repair = |demands| wait::repair(function, cpu, demands, allowed);
+    let (none, mut misaligned) = (Demands::default(), None);
+    let (mut insertions, at_barriers) = repair(demands).unwrap_or_else(|cause| {
+        misaligned = Some(cause);
+        repair(&none).expect("any code aligns with no demands")
+    });
     insertions.extend(missing_padding(function, cpu));
-    Ok((insertions, at_barriers))
+    Lacks { insertions, at_barriers, misaligned }
 }
 
-/// By the name of a function.
-pub type ByFunction<T> = FxHashMap<String, T>;
-
-/// A compiler's assembly with what it lacked.
-#[derive(Debug, Default)]
-pub struct Guarded {
-    pub text: String,
-    pub at_barriers: ByFunction<Vec<AtBarrier>>,
-    /// The functions whose demands could not be placed. They have all else that they lacked.
-    pub misaligned: Vec<String>,
-}
-
-/// [`lacks`], for each function of a compiler's assembly.
-pub fn assembly(
-    text: &str,
-    cpu: Cpu,
-    demands: &ByFunction<Demands>,
-    allowed: &ByFunction<Vec<AtBarrier>>,
-) -> Result<Guarded, ParseError> {
-    let assembler = Assembler::default();
-    let readable = asm::without_unreadable(text, cpu, &assembler);
-    let listing = match Listing::parse_compiled(&readable, cpu, &assembler) {
-        Err(error) if error.cause == asm::Cause::Empty => {
-            return Ok(Guarded { text: text.into(), ..Guarded::default() });
+/// Machine IR with the insertions made. Those inside inline assembly go into its template.
+pub fn with_insertions(function: &Function, insertions: Vec<Insertion>) -> Function {
+    let (mut around, mut inside) =
+        (BTreeMap::<Site, Vec<Instruction>>::new(), BTreeMap::<Origin, Lines>::new());
+    for Insertion { site, opcode, immediate } in insertions {
+        match site {
+            Site::Inside(statement, offset) => {
+                inside
+                    .entry(statement)
+                    .or_default()
+                    .entry(offset)
+                    .or_default()
+                    .push(asm::spelled(opcode, immediate));
+            }
+            _ => around.entry(site).or_default().push(Instruction::new(opcode, immediate)),
         }
-        listing => listing?,
-    };
-    let (mut guarded, mut insertions, none) = (Guarded::default(), Vec::new(), Demands::default());
-    for function in &listing.functions {
-        let name = &function.name;
-        let with = |demands| lacks(function, listing.cpu, demands, allowed.get(name).map(Vec::as_slice));
-        let (lacking, at_barriers) = with(demands.get(name).unwrap_or(&none)).unwrap_or_else(|Misaligned| {
-            guarded.misaligned.push(name.clone());
-            with(&none).expect("any code aligns with no demands")
-        });
-        insertions.extend(lacking);
-        guarded.at_barriers.insert(name.clone(), at_barriers);
     }
-    Ok(Guarded { text: asm::with_lines(text, listing.lines_for(&insertions)), ..guarded })
+    let mut repaired = function.clone();
+    for block in &mut repaired.blocks {
+        for mut head in std::mem::take(&mut block.instructions) {
+            let [before, after] = [Site::before(&head), Site::after(&head)].map(|site| around.remove(&site));
+            if let (Some(asm), Some(lines)) =
+                (&mut head.inline_asm, head.origin.and_then(|own| inside.remove(&own)))
+            {
+                asm.text = asm::with_lines(&asm.text, lines);
+            }
+            block
+                .instructions
+                .extend(before.into_iter().flatten().chain([head]).chain(after.into_iter().flatten()));
+        }
+    }
+    repaired
 }

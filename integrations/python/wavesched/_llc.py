@@ -23,11 +23,13 @@ OUTDATED_ENTRY = "; %bb.0:\n\tglobal_prefetch_b8 v0, s[0:1] scope:SCOPE_SE\n\tv_
 ENTRY = re.compile(r"; %bb\.0:\n(?:\ts_setreg.*\n)?\ts_mov_b64 s\[64:65\], 0\n\tv_nop\n\tglobal_prefetch_b8 .*\n")
 ENTRY_SGPRS = 66
 
+PLUS_ZERO = re.compile(r"(\tv_fma_mix(?:lo|hi)_b?f16 .*, )0(?= |$)", re.MULTILINE)
+
 
 class Llvm:
     """Triton's core library, loaded without the Python package around it, which takes most of the start-up time."""
 
-    def __init__(self, path: str, cpu: str, fuse: bool) -> None:
+    def __init__(self, path: str, cpu: str) -> None:
         spec = util.spec_from_file_location("libtriton", path)
         if spec is None or spec.loader is None:
             sys.exit(f"error: {path} is not a Python extension")
@@ -36,8 +38,8 @@ class Llvm:
         self.calls = library.llvm
         self.calls.init_targets()
         self.parse_options = ctypes.CDLL(path).LLVMParseCommandLineOptions
-        # The triple, the CPU, its features, boolean options, fusion, and whether to make an object.
-        self.target: tuple[Any, ...] = (library.amd.get_target_triple(cpu), cpu, "", [], fuse, False)
+        # The triple, the CPU, its features, boolean options, fusion that the IR does not permit, and object output.
+        self.target: tuple[Any, ...] = (library.amd.get_target_triple(cpu), cpu, "", [], False, False)
 
     def set_options(self, options: list[str]) -> None:
         """Triton's own calls can only switch booleans on."""
@@ -91,6 +93,14 @@ def with_entry_of(stock: str, assembly: str) -> str:
     return re.sub(counts, lambda count: f"{count[1]}{int(count[2]) + more}", assembly.replace(OUTDATED_ENTRY, entry[0]))
 
 
+def with_signed_products(stock: str, assembly: str) -> str:
+    """The older LLVM narrows a product by adding +0 to it, which loses the sign of a zero.
+
+    If the stock compile adds +0 too, the kernel asks for it somewhere, and the two cases cannot be told apart.
+    """
+    return assembly if PLUS_ZERO.search(stock) else PLUS_ZERO.sub(r"\1neg(0)", assembly)
+
+
 def read_stock(path: Path) -> str:
     """The hook keeps the file locked until Triton's own compile, which runs meanwhile, has filled it."""
     with path.open(encoding="utf-8") as file:
@@ -102,7 +112,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--library", required=True, help="libtriton")
     parser.add_argument("--stock", required=True, type=Path, help="the answer to a compile in one go")
-    parser.add_argument("--fuse", action="store_true", help="fuse multiplications and additions")
     parser.add_argument("-mcpu", required=True)
     parser.add_argument("-x", default="ir", choices=["ir", "mir"])
     # Triton fixes the triple, the features and the level, and the result always goes to standard output.
@@ -112,11 +121,12 @@ def main() -> None:
 
     if any(option.startswith(STEPS) for option in options):
         # The program is started ahead of its input, so that LLVM loads while an earlier step runs.
-        llvm = Llvm(args.library, args.mcpu, args.fuse)
+        llvm = Llvm(args.library, args.mcpu)
         compile_source = llvm.compile_mir if args.x == "mir" else llvm.compile_ir
         result = compile_source(sys.stdin.buffer.read().decode(), without_run_pass(options))
         if not result.startswith("--- |"):
-            result = with_entry_of(read_stock(args.stock), result)
+            stock = read_stock(args.stock)
+            result = with_signed_products(stock, with_entry_of(stock, result))
     else:
         result = read_stock(args.stock)
     sys.stdout.buffer.write(result.encode())
