@@ -134,6 +134,11 @@ impl Function<'_> {
         value(self.code, "; ScratchSize:")?.parse().ok()
     }
 
+    /// The stores that llc's comments mark as spills.
+    pub fn spill_stores(&self) -> usize {
+        self.code.lines().filter(|line| line.ends_with(" Spill")).count()
+    }
+
     pub fn has_dynamic_lds(&self) -> bool {
         self.metadata.contains(" hidden_dynamic_lds_size")
     }

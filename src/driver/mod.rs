@@ -5,11 +5,15 @@
 //! the answer cannot depend on it, so the output never depends on which run ends first.
 
 mod assembly;
+mod definitions;
 mod fence;
+mod frame;
 mod llc;
+mod lost;
 mod mir_text;
 mod repair;
 mod route;
+mod scopes;
 mod setup;
 mod stock;
 #[cfg(test)]
@@ -127,7 +131,7 @@ pub enum CompileError {
 /// ```
 ///
 /// # Errors
-/// If a stock compile fails too, or the module is not for a CPU that wavesched knows.
+/// If llc fails by itself too, with its schedulers and without, or the module is not for a CPU that wavesched knows.
 pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Result<Compiled, CompileError> {
     let module = module.strip_prefix("\u{feff}".as_bytes()).unwrap_or(module);
     let (llc, cpu) = setup::prepare(module, toolchain)?;
@@ -168,7 +172,7 @@ pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Resul
 fn stands(routed: &Routed, unbroken: &Assembly, options: &Options) -> bool {
     let ours = Assembly::parse(&routed.assembly);
     let most_waves = mir_text::occupancies(&routed.input).collect();
-    verdict::fallbacks(&ours, unbroken, true, routed.widened_fences).is_empty()
+    verdict::fallbacks(&ours, unbroken, true, &routed.losses).is_empty()
         && (options.ignore_pressure || verdict::has_best_registers(&ours, &most_waves))
 }
 
@@ -183,7 +187,7 @@ fn beside_stock(
     let (assembly, messages) = stock.finish(fenced)?;
     let theirs = Assembly::parse(&assembly);
     let (mut compiled, output) = match routed {
-        Ok(routed) => choose(routed, &theirs, emit, options),
+        Ok(routed) => choose(routed, &theirs, emit, options.ignore_pressure || stock.failure.is_some()),
         Err(reason) => {
             let fallbacks = theirs.names().map(|name| Fallback::new(name, &reason)).collect();
             (Compiled { fallbacks, ..Compiled::default() }, None)
@@ -196,14 +200,20 @@ fn beside_stock(
             stock.output(&assembly, fenced, emit)?
         }
     };
+    compiled.report.warnings.extend(stock.failure.take().map(|failure| Warning::about(None, failure)));
     compiled.stages.push(("stock.s", assembly));
     Ok(compiled)
 }
 
 /// Settles which functions fall back, and gives the output. With none, all of them are the stock's.
-fn choose(routed: Routed, stock: &Assembly, emit: Emit, options: &Options) -> (Compiled, Option<Vec<u8>>) {
+fn choose(
+    routed: Routed,
+    stock: &Assembly,
+    emit: Emit,
+    ignore_pressure: bool,
+) -> (Compiled, Option<Vec<u8>>) {
     let (ours, mut compiled) = (Assembly::parse(&routed.assembly), routed.compiled);
-    let mut fallbacks = verdict::fallbacks(&ours, stock, options.ignore_pressure, routed.widened_fences);
+    let mut fallbacks = verdict::fallbacks(&ours, stock, ignore_pressure, &routed.losses);
     let names: Vec<&str> = fallbacks.iter().map(|fallback| fallback.function.as_str()).collect();
     let output = match emit {
         Emit::Asm => ours.with_functions_of(stock, &names).map(String::into_bytes),

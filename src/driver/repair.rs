@@ -1,21 +1,19 @@
 //! Edits to MIR that llc prints but cannot read back whole. None of them can make the code wrong.
 
-/// What every reading needs.
+use super::{frame, mir_text};
+
+/// What every reading needs, once.
 pub fn readable(mir: &str) -> String {
+    // A function whose slot is not found falls back.
+    let mir = mir_text::map_functions(mir, |function| {
+        frame::with_scavenger_position(function).unwrap_or_else(|| function.into())
+    });
     let mut repaired = String::with_capacity(mir.len());
     for line in mir.split_inclusive('\n') {
-        if !names_dead_slot(line) {
-            push_with_whole_vcc(&mut repaired, line);
-        }
+        push_with_whole_vcc(&mut repaired, line);
     }
     // LLVM 19 reads no poison as the pointer of a memory operand. Alias analysis treats undef alike.
     repaired.replace(" poison`", " undef`")
-}
-
-/// Frame lowering leaves the index of the scavenger's slot behind, even if it removed the slot. No later pass
-/// asks for it.
-fn names_dead_slot(line: &str) -> bool {
-    line.starts_with("  scavengeFI:")
 }
 
 /// On wave32 LLVM narrows an opcode's own implicit `$vcc` to `$vcc_lo`, but its parser wants the table's spelling.

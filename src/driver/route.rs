@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::assembly::Assembly;
 use super::llc::{Llc, Printed, Run};
+use super::lost::Losses;
 use super::{CompileError, Compiled, Emit, OBJECT, UNSCHEDULED, fence, mir_text, repair};
 use crate::isa::Cpu;
 use crate::options::Options;
@@ -34,6 +35,7 @@ pub type Setback = String;
 pub struct Selected {
     mir: String,
     messages: String,
+    losses: Losses,
     /// The functions that were compiled without machine-sink.
     pub fenced: Vec<String>,
 }
@@ -45,7 +47,8 @@ impl Selected {
         let (printed, fenced) = fence::watch(llc, module, &SELECTION).map_err(refused)?;
         let mir =
             fence::unsink(llc, module, &SELECTION, printed.text(), &fenced, mir_text::with_functions_of);
-        Ok(Self { mir: mir.map_err(refused)?, messages: printed.messages, fenced })
+        let (mir, losses) = Losses::before_scheduling(module, &mir.map_err(refused)?);
+        Ok(Self { mir, messages: printed.messages, losses, fenced })
     }
 }
 
@@ -57,7 +60,7 @@ pub struct Route<'a> {
     scheduled: Scheduled,
     allocated: String,
     rescheduled: Result<Scheduled, Setback>,
-    widened_fences: bool,
+    losses: Losses,
     /// What llc said until the end of allocation.
     messages: String,
 }
@@ -70,8 +73,7 @@ pub struct Routed {
     pub assembly: String,
     /// The MIR before scheduling.
     pub input: String,
-    /// Whether fences lost their address spaces on the way.
-    pub widened_fences: bool,
+    pub losses: Losses,
 }
 
 /// What the last run of llc makes.
@@ -98,7 +100,8 @@ impl<'a> Route<'a> {
         let options = &options.for_part(0.5);
         let mut scheduled = crate::schedule(&selected.mir, Some(cpu), options).map_err(unreadable)?;
         let first_try = resume(llc, &scheduled.text, &ALLOCATION);
-        let widened_fences = first_try.is_err();
+        let losses = Losses { widened_fences: first_try.is_err(), ..selected.losses };
+        scheduled.report.warnings.extend(losses.warnings());
         let printed = first_try.or_else(|refusal| {
             scheduled.text = repair::without_mmra(&scheduled.text).ok_or(refusal)?;
             let message = "this llc cannot read back a fence's address space, so fences order all memory";
@@ -109,16 +112,7 @@ impl<'a> Route<'a> {
         let rescheduled =
             text::transform(&allocated, Some(cpu), options, crate::allocated::finish).map_err(unreadable);
         let messages = merged(&selected.messages, &printed.messages);
-        Ok(Self {
-            llc,
-            emit,
-            input: selected.mir,
-            scheduled,
-            allocated,
-            rescheduled,
-            widened_fences,
-            messages,
-        })
+        Ok(Self { llc, emit, input: selected.mir, scheduled, allocated, rescheduled, losses, messages })
     }
 
     /// The rest of llc's work, from the order found after allocation if llc takes it back. `unbroken` is the module
@@ -136,6 +130,7 @@ impl<'a> Route<'a> {
                 (self.emit_code(&self.scheduled.text, FROM_SCHEDULING, &dynamic_lds)?, Report::default())
             }
         };
+        self.losses.after_allocation(&self.allocated, &Assembly::parse(&code.assembly));
         let mut stages = vec![
             ("input.mir", self.input.clone()),
             ("scheduled.mir", self.scheduled.text),
@@ -151,12 +146,7 @@ impl<'a> Route<'a> {
             llc_messages: merged(&self.messages, &code.messages),
             stages,
         };
-        Ok(Routed {
-            compiled,
-            assembly: code.assembly,
-            input: self.input,
-            widened_fences: self.widened_fences,
-        })
+        Ok(Routed { compiled, assembly: code.assembly, input: self.input, losses: self.losses })
     }
 
     fn finish_rescheduled(&self, dynamic_lds: &[&str]) -> Result<(Code, Report), Setback> {
@@ -237,7 +227,7 @@ fn merged(earlier: &str, later: &str) -> String {
         .fold(earlier.into(), |all: String, line| all + line)
 }
 
-fn setback(step: &str, error: &CompileError) -> Setback {
+pub fn setback(step: &str, error: &CompileError) -> Setback {
     let whole = error.to_string();
     let telling =
         |line: &&str| line.contains("error") || line.contains("ERROR") || line.contains("Bad machine code");

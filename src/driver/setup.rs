@@ -42,13 +42,17 @@ const RESERVED: [(&str, &str); 18] = [
 pub fn prepare(module: &[u8], toolchain: &Toolchain) -> Result<(Llc, Cpu), CompileError> {
     check_flags(&toolchain.flags).map_err(CompileError::Setup)?;
     let program = toolchain.llc.clone().map_or_else(find_llc, Ok)?;
-    let ir = if BITCODE_MAGIC.iter().any(|magic| module.starts_with(magic)) {
+    let ir = if is_bitcode(module) {
         Cow::Owned(Llc::new(program.clone(), Vec::new()).run(module, &["-stop-after=verify"])?.text())
     } else {
         String::from_utf8_lossy(module)
     };
     let (flags, cpu) = complete_flags(&ir, toolchain).map_err(CompileError::Setup)?;
     Ok((Llc::new(program, flags), cpu))
+}
+
+pub fn is_bitcode(module: &[u8]) -> bool {
+    BITCODE_MAGIC.iter().any(|magic| module.starts_with(magic))
 }
 
 fn find_llc() -> Result<PathBuf, CompileError> {

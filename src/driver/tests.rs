@@ -1,4 +1,5 @@
 use super::assembly::Assembly;
+use super::lost::Losses;
 use super::{Toolchain, fence, mir_text, repair, setup, verdict};
 
 fn words(line: &str) -> Vec<String> {
@@ -87,7 +88,7 @@ fn a_function_that_is_printed_only_after_sinking_gets_no_verdict() {
 fn repairs_touch_only_what_llc_cannot_read() {
     let kept = "    $vcc_lo = COPY $sgpr0, implicit $vcc_lo\n    $vcc_lo = V_CMP_EQ_U32_e64 0, $vcc_lo, implicit $exec\n";
     let narrow = "    %1 = V_DIV_FMAS_F32_e64 0, implicit killed $vcc_lo, implicit $exec\n";
-    let repaired = repair::readable(&format!("  scavengeFI:      '%stack.3'\n{kept}{narrow}"));
+    let repaired = repair::readable(&format!("{kept}{narrow}"));
     assert_eq!(repaired, format!("{kept}{}", narrow.replace("$vcc_lo", "$vcc")));
 
     assert_eq!(repair::readable("(load from `ptr poison`)"), "(load from `ptr undef`)");
@@ -131,8 +132,9 @@ fn assembly(kernels: [Kernel; 2]) -> String {
 
 fn reasons(ours: Kernel, ignore_pressure: bool) -> Vec<String> {
     let (ours, stock) = (assembly([PLAIN, ours]), assembly([PLAIN, PLAIN]));
+    let losses = Losses { widened_fences: true, ..Losses::default() };
     let fallbacks =
-        verdict::fallbacks(&Assembly::parse(&ours), &Assembly::parse(&stock), ignore_pressure, true);
+        verdict::fallbacks(&Assembly::parse(&ours), &Assembly::parse(&stock), ignore_pressure, &losses);
     fallbacks.into_iter().map(|fallback| format!("{}: {}", fallback.function, fallback.reason)).collect()
 }
 

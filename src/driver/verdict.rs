@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Fallback;
 use super::assembly::{Assembly, Function};
+use super::lost::Losses;
 
 /// The entries of a kernel's descriptor and metadata that follow from the order of its instructions. Any other
 /// difference is state that MIR text lost, and the runtime would then set the kernel up wrongly.
@@ -22,22 +23,38 @@ const DEPENDS_ON_ORDER: [&str; 12] = [
     ".amdhsa_user_sgpr_private_segment_size",
 ];
 
+/// The same for the symbols in which LLVM 22 adds up what a function and its callees use. Where it cannot finish the
+/// sum, the descriptor only names them.
+const SYMBOLS_OF_ORDER: [&str; 6] =
+    ["num_vgpr", "num_agpr", "numbered_sgpr", "private_seg_size", "uses_vcc", "uses_flat_scratch"];
+
+/// The comments that tell how an entry point is set up, where there is no HSA descriptor.
+const SET_UP: [&str; 6] = [
+    "; FloatMode:",
+    "; IeeeMode:",
+    "; LDSByteSize:",
+    "; COMPUTE_PGM_RSRC2:USER_SGPR:",
+    "; COMPUTE_PGM_RSRC2:TGID_",
+    "; COMPUTE_PGM_RSRC2:TIDIG_",
+];
+
 /// What a fence on global memory adds to one on LDS alone.
 const CACHE_OPERATIONS: [&str; 6] =
     ["global_inv", "global_wb", "buffer_inv", "buffer_wb", "buffer_gl0_inv", "buffer_gl1_inv"];
 
-pub fn fallbacks(
-    ours: &Assembly,
-    stock: &Assembly,
-    ignore_pressure: bool,
-    widened_fences: bool,
-) -> Vec<Fallback> {
+pub fn fallbacks(ours: &Assembly, stock: &Assembly, ignore_pressure: bool, losses: &Losses) -> Vec<Fallback> {
+    // A name that MIR spells otherwise could be any function's.
+    let lost_by = |name: &str| {
+        let is_meant = |lost: &&Fallback| lost.function == name || stock.function(&lost.function).is_none();
+        losses.fallbacks.iter().find(is_meant).map(|lost| lost.reason.clone())
+    };
     let verdicts = stock.functions.iter().filter_map(|stock| {
         let reason = match ours.function(stock.name) {
             None => Some("it is lost in MIR text".into()),
-            Some(ours) => changed_interface(ours, stock)
+            Some(ours) => lost_by(stock.name)
+                .or_else(|| changed_interface(ours, stock))
                 .or_else(|| if ignore_pressure { None } else { more_registers(ours, stock) })
-                .or_else(|| if widened_fences { costlier_fences(ours, stock) } else { None }),
+                .or_else(|| if losses.widened_fences { costlier_fences(ours, stock) } else { None }),
         };
         Some(Fallback::new(stock.name, &reason?))
     });
@@ -62,9 +79,22 @@ fn changed_interface(ours: &Function, stock: &Function) -> Option<String> {
 }
 
 fn interface<'a>(function: &Function<'a>) -> Vec<&'a str> {
-    let descriptor = function.code.lines().map(str::trim).filter(|line| line.starts_with(".amdhsa_"));
+    let is_set_up =
+        |line: &str| function.metadata.is_empty() && SET_UP.iter().any(|key| line.starts_with(key));
+    let lines = function.code.lines().map(str::trim);
+    let descriptor = lines.filter(|line| {
+        line.starts_with(".amdhsa_") || is_fixed_symbol(line, function.name) || is_set_up(line)
+    });
     let entries = descriptor.chain(function.metadata.lines().map(str::trim));
     entries.filter(|entry| !DEPENDS_ON_ORDER.iter().any(|key| entry.starts_with(key))).collect()
+}
+
+/// Whether the line sets a symbol of this function that no order can change, such as its count of named barriers.
+fn is_fixed_symbol(line: &str, function: &str) -> bool {
+    let symbol = line
+        .strip_prefix(".set ")
+        .and_then(|rest| rest.split_once(", ")?.0.trim_matches('"').rsplit_once('.'));
+    symbol.is_some_and(|(owner, key)| owner.ends_with(function) && !SYMBOLS_OF_ORDER.contains(&key))
 }
 
 fn more_registers(ours: &Function, stock: &Function) -> Option<String> {
@@ -79,6 +109,8 @@ fn more_registers(ours: &Function, stock: &Function) -> Option<String> {
         // A scalar spill goes to a lane of a register, so a vector spill saved outweighs it.
         Some(([our_vectors, ours], [vectors, stock])) => (our_vectors == vectors && ours > stock)
             .then(|| format!("it would spill {ours} SGPRs, not {stock}")),
+        // Padding between local variables is no spill.
+        None if ours.spill_stores() <= stock.spill_stores() => None,
         None => {
             let (ours, stock) = ours.scratch_bytes().zip(stock.scratch_bytes())?;
             (ours > stock).then(|| format!("it would need {ours} bytes of scratch memory, not {stock}"))
