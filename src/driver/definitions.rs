@@ -13,17 +13,22 @@ pub fn by_name(ir: &str) -> FxHashMap<&str, &str> {
     spans(ir).map(|span| (name_of(&ir[span.clone()]), &ir[span])).collect()
 }
 
-/// In one go llc compiles callees first, so that a kernel's registers and stack are numbers when it is printed. A
-/// resumed llc follows the IR. This puts the IR in the order of the MIR documents, which is that of a run in one go.
-pub fn callees_first(mir: &str) -> String {
+/// `mir` with the functions of its IR as a run in one go compiles them, which the MIR documents show. That run takes
+/// callees first, so that a kernel's registers and stack are numbers when it is printed, and passes over internal
+/// functions that nothing calls. A resumed llc follows the IR, and crashes on a function with no document.
+pub fn as_compiled(mir: &str) -> String {
     let ir = mir_text::ir(mir);
-    let ranks: FxHashMap<&str, usize> = mir_text::functions(mir).map(mir_text::name_of).zip(0..).collect();
-    let mut sorted: Vec<&str> = spans(ir).map(|span| &ir[span]).collect();
-    // A name that the two spell differently goes last.
-    sorted.sort_by_cached_key(|definition| ranks.get(name_of(definition)).copied().unwrap_or(usize::MAX));
+    let definitions = by_name(ir);
+    let compiled =
+        mir_text::functions(mir).map(|function| definitions.get(mir_text::name_of(function)).copied());
+    // IR and MIR escape some characters of a name differently.
+    let Some(compiled) = compiled.collect::<Option<Vec<_>>>() else { return mir.into() };
+    let inlinable =
+        spans(ir).map(|span| &ir[span]).filter(|text| text.contains("\n  define available_externally "));
+    let mut wanted = compiled.into_iter().chain(inlinable);
     let (mut text, mut done) = (String::with_capacity(mir.len()), 0);
-    for (span, definition) in spans(ir).zip(sorted) {
-        text.extend([&ir[done..span.start], definition]);
+    for span in spans(ir) {
+        text.extend([&ir[done..span.start], wanted.next().unwrap_or_default()]);
         done = span.end;
     }
     text + &mir[done..]

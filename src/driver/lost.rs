@@ -19,7 +19,7 @@ const SURVIVING: [&str; 7] = [
      machineFunctionInfo machineMetadataNodes",
     "id class preferred-register flags reg virtual-reg",
     "isFrameAddressTaken isReturnAddressTaken stackSize maxAlignment adjustsStack hasCalls maxCallFrameSize \
-     hasTailCall isCalleeSavedInfoValid localFrameSize framePointerPolicy",
+     hasOpaqueSPAdjustment hasTailCall isCalleeSavedInfoValid localFrameSize framePointerPolicy",
     "type offset size stack-id isImmutable isAliased callee-saved-register callee-saved-restored local-offset \
      debug-info-variable debug-info-expression debug-info-location",
     "explicitKernArgSize maxKernArgAlign ldsSize gdsSize dynLDSAlign isEntryFunction noSignedZerosFPMath \
@@ -50,7 +50,7 @@ impl Losses {
     /// Repairs the MIR that llc printed for `module` before its scheduler. Fences then number their scopes in the
     /// order in which the MIR's own IR names them.
     pub fn before_scheduling(module: &[u8], mir: &str) -> (String, Self) {
-        let (mir, mut losses) = (definitions::callees_first(mir), Self::default());
+        let (mir, mut losses) = (definitions::as_compiled(mir), Self::default());
         let ir = mir_text::ir(&mir);
         let [from, to] = [module, ir.as_bytes()].map(scopes::numbering);
         let definitions = definitions::by_name(ir);

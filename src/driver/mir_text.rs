@@ -59,7 +59,7 @@ pub fn name_of(function: &str) -> &str {
 
 /// All of a function's document but its instructions.
 pub fn record(function: &str) -> &str {
-    function.split("\nbody:").next().unwrap_or(function)
+    ["\nbody:", "\n..."].iter().fold(function, |text, end| text.split(end).next().unwrap_or(text))
 }
 
 /// The keys in a piece of YAML, at any depth, with their values. The value of a nested record is empty.

@@ -1,6 +1,6 @@
 use super::assembly::Assembly;
 use super::lost::Losses;
-use super::{Toolchain, fence, mir_text, repair, setup, verdict};
+use super::{Fallback, Toolchain, fence, frame, mir_text, repair, scopes, setup, verdict};
 
 fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(String::from).collect()
@@ -196,4 +196,156 @@ fn spill_counts_reach_an_object_if_they_fit() {
     };
     assert_eq!(written([127, 5]), Some([item(2, 2), item(5, 127)].concat()));
     assert_eq!(written([128, 5]), None);
+}
+
+fn module(ir: &str, functions: &[(&str, &str)]) -> String {
+    let documents = functions.iter().map(|(name, rest)| format!("---\nname: {name}\n{rest}...\n"));
+    format!("--- |\n{ir}...\n{}", documents.collect::<String>())
+}
+
+fn definition(name: &str, body: &str) -> String {
+    format!("  ; Function Attrs: of {name}\n  define void @{name}() {{\n    {body}\n  }}\n")
+}
+
+fn lost(losses: &Losses) -> Vec<String> {
+    losses.fallbacks.iter().map(|lost| format!("{}: {}", lost.function, lost.reason)).collect()
+}
+
+#[test]
+fn fields_are_read_at_any_depth_but_not_in_quotes() {
+    let yaml = "a: -4\nb:\n  - { c: 'it''s: x, y', d: \"\\\" e: \",\n      f: [  ] }\n  - { g: '' }\n";
+    let expected =
+        [("a", "-4"), ("b", ""), ("c", "'it''s: x, y'"), ("d", "\"\\\" e: \""), ("f", "[  ]"), ("g", "''")];
+    assert_eq!(mir_text::fields(yaml).collect::<Vec<_>>(), expected);
+    assert_eq!(mir_text::with_field(yaml, "a", "16"), yaml.replace("-4", "16"));
+}
+
+#[test]
+fn an_unknown_field_passes_only_if_it_holds_nothing() {
+    let lost_with = |value: &str| {
+        let record = format!("machineFunctionInfo:\n  novel: {value}\n  ldsSize: 64\nbody: |\n  bb.0:\n");
+        lost(&Losses::before_scheduling(b"", &module("", &[("a", "body: |\n"), ("b", &record)])).1)
+    };
+    for value in ["false", "0", "''", "[]", "[  ]"] {
+        assert_eq!(lost_with(value), [""; 0], "{value}");
+    }
+    for value in ["true", "3", "'$sgpr4'", "[ 0 ]", "\n    - '$vgpr1'", "\n    size: 0"] {
+        assert_eq!(lost_with(value), ["b: MIR text may not keep its `novel`"], "{value}");
+    }
+}
+
+/// Each object is its id, offset, alignment and offset in the local block.
+fn stack(objects: &[[u32; 4]]) -> String {
+    let items = objects.iter().map(|[id, offset, alignment, local]| {
+        format!(
+            "  - {{ id: {id}, offset: {offset}, alignment: {alignment}, \n      local-offset: {local} }}\n"
+        )
+    });
+    format!("alignment: 1\nstack:\n{}constants: []\n", items.collect::<String>())
+}
+
+#[test]
+fn the_first_local_object_is_aligned_as_the_block() {
+    let block = |first| stack(&[[0, 0, first, 0], [1, 0, 16, 16], [2, 0, 8, 24]]);
+    assert_eq!(frame::with_aligned_block(&block(4)), block(16));
+    assert_eq!(frame::with_aligned_block(&block(32)), block(32));
+}
+
+#[test]
+fn a_function_falls_back_if_its_local_objects_have_moved_apart() {
+    let (kept, moved) = (stack(&[[0, 16, 16, 0], [1, 32, 16, 16]]), stack(&[[0, 4, 4, 0], [1, 16, 16, 16]]));
+    let mut losses = Losses::default();
+    losses.after_allocation(&module("", &[("a", &kept), ("b", &moved)]), &Assembly::parse(""));
+    assert_eq!(lost(&losses), ["b: MIR text may not keep the layout of its local variables"]);
+}
+
+#[test]
+fn the_emergency_slot_is_named_by_its_position() {
+    let naming =
+        |id| format!("{}  scavengeFI: '%stack.{id}'\n", stack(&[[0, 0, 4, 0], [3, 4, 4, 4], [4, 8, 4, 8]]));
+    assert_eq!(repair::readable(&module("", &[("k", &naming(3))])), module("", &[("k", &naming(1))]));
+    assert_eq!(frame::with_scavenger_position(&naming(2)), None);
+}
+
+#[test]
+fn a_far_branch_falls_back_only_with_spills_and_no_register_of_its_own() {
+    let falls_back = |code, spills, reserved| {
+        let record = format!("  hasSpilledVGPRs: {spills}\n  longBranchReservedReg: '{reserved}'\nbody: |\n");
+        let (mut losses, code) = (Losses::default(), assembly([Kernel { code, ..PLAIN }, PLAIN]));
+        losses.after_allocation(&module("", &[("a", &record)]), &Assembly::parse(&code));
+        !losses.fallbacks.is_empty()
+    };
+    assert!(falls_back(".Lpost_getpc0:", true, ""));
+    assert!(!falls_back(".Lpost_getpc0:", true, "$sgpr4_sgpr5"));
+    assert!(!falls_back(".Lpost_getpc0:", false, ""));
+    assert!(!falls_back("s_endpgm", true, ""));
+}
+
+#[test]
+fn a_shared_slot_keeps_its_first_variable() {
+    let slot = |variable: &str, expression: &str, location: &str| {
+        format!(
+            "\nstack:\n  - {{ id: 0, debug-info-variable: '{variable}', debug-info-expression: '{expression}', \n      \
+             debug-info-location: '{location}' }}\n"
+        )
+    };
+    let (expression, location) = ("!DIExpression(DW_OP_constu, 1)", "!DILocation(line: 1, scope: !3)");
+    let single = slot("!24", expression, location);
+    let shared = slot("!24!29!30", &expression.repeat(3), &format!("{location}!45!46"));
+    assert_eq!(frame::with_one_variable_per_slot(&single), None);
+    assert_eq!(frame::with_one_variable_per_slot(&shared), Some(single));
+}
+
+#[test]
+fn scopes_are_numbered_as_llc_meets_them() {
+    let text = r#"; fence syncscope("comment") release
+        @s = constant [3 x i8] c"; /" /* syncscope("comment") */
+        call void @syncscope("no scope")
+        fence syncscope ( "agent" ) acquire
+        fence syncscope("singlethread") acquire
+        store atomic i32 0, ptr %p syncscope("workgroup") release, align 4
+        fence syncscope("agent") release "unfinished"#;
+    assert_eq!(scopes::numbering(text.as_bytes()), ["singlethread", "", "agent", "workgroup"]);
+    assert_eq!(scopes::numbering(b"BC\xC0\xDE\x07\x0c"), ["singlethread", ""]);
+}
+
+#[test]
+fn callees_go_first_and_fences_keep_their_scopes() {
+    let (agent, workgroup) = ("fence syncscope(\"agent\") release", "fence syncscope(\"workgroup\") acquire");
+    let (kernel, callee) = (definition("k", agent), definition("f", workgroup));
+    let mir = |ir: &str, [of_callee, of_kernel]: [u32; 2]| {
+        let in_callee = format!("body: |\n    ATOMIC_FENCE 4, {of_callee}, mmra !1\n");
+        module(ir, &[("f", &in_callee), ("k", &format!("body: |\n    ATOMIC_FENCE 5, {of_kernel}\n"))])
+    };
+    let input = format!("fence syncscope(\"dead\") release\n{kernel}{callee}");
+    let printed = |scopes| mir(&format!("{kernel}{callee}"), scopes);
+    let (repaired, losses) = Losses::before_scheduling(input.as_bytes(), &printed([4, 3]));
+    assert_eq!((repaired, lost(&losses)), (mir(&format!("{callee}{kernel}"), [2, 3]), vec![]));
+
+    let (_, losses) = Losses::before_scheduling(input.as_bytes(), &printed([3, 3]));
+    assert_eq!(lost(&losses), ["f: MIR text may not keep the scope of its fences"]);
+}
+
+#[test]
+fn a_symbol_is_compared_unless_it_follows_from_the_order() {
+    let falls_back = |ours, stock| {
+        let [ours, stock] = [ours, stock].map(|code| assembly([PLAIN, Kernel { code, ..PLAIN }]));
+        !verdict::fallbacks(&Assembly::parse(&ours), &Assembly::parse(&stock), true, &Losses::default())
+            .is_empty()
+    };
+    assert!(falls_back(".set b.num_named_barrier, max(0, all)", ".set b.num_named_barrier, max(1, all)"));
+    assert!(falls_back(".set .Lb.novel, 0", ".set .Lb.novel, 1"));
+    assert!(!falls_back(".set b.num_vgpr, max(8, all)", ".set b.num_vgpr, max(9, all)"));
+}
+
+#[test]
+fn a_loss_under_an_unknown_name_is_every_functions() {
+    let text = assembly([PLAIN; 2]);
+    let fallen = |name| {
+        let losses = Losses { fallbacks: vec![Fallback::new(name, "lost")], ..Losses::default() };
+        let fallbacks = verdict::fallbacks(&Assembly::parse(&text), &Assembly::parse(&text), true, &losses);
+        fallbacks.into_iter().map(|fallback| fallback.function).collect::<Vec<_>>()
+    };
+    assert_eq!(fallen("b"), ["b"]);
+    assert_eq!(fallen("\"\\x01b\""), ["a", "b"]);
 }

@@ -86,7 +86,13 @@ fn interface<'a>(function: &Function<'a>) -> Vec<&'a str> {
         line.starts_with(".amdhsa_") || is_fixed_symbol(line, function.name) || is_set_up(line)
     });
     let entries = descriptor.chain(function.metadata.lines().map(str::trim));
-    entries.filter(|entry| !DEPENDS_ON_ORDER.iter().any(|key| entry.starts_with(key))).collect()
+    // As an expression this count has the size of the code in it. Its symbol is compared instead.
+    let is_sum = |entry: &str| {
+        entry.starts_with(".amdhsa_named_barrier_count") && entry.contains(".num_named_barrier")
+    };
+    entries
+        .filter(|entry| !is_sum(entry) && !DEPENDS_ON_ORDER.iter().any(|key| entry.starts_with(key)))
+        .collect()
 }
 
 /// Whether the line sets a symbol of this function that no order can change, such as its count of named barriers.
