@@ -261,8 +261,12 @@ fn a_function_falls_back_if_its_local_objects_have_moved_apart() {
 
 #[test]
 fn the_emergency_slot_is_named_by_its_position() {
-    let naming =
-        |id| format!("{}  scavengeFI: '%stack.{id}'\n", stack(&[[0, 0, 4, 0], [3, 4, 4, 4], [4, 8, 4, 8]]));
+    let naming = |id| {
+        format!(
+            "{}  scavengeFI: '%stack.{id}'\nbody: |\n",
+            stack(&[[0, 0, 4, 0], [3, 4, 4, 4], [4, 8, 4, 8]])
+        )
+    };
     assert_eq!(repair::readable(&module("", &[("k", &naming(3))])), module("", &[("k", &naming(1))]));
     assert_eq!(frame::with_scavenger_position(&naming(2)), None);
 }
