@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use wavesched::driver::{self, Compiled, Emit, Toolchain};
+use wavesched::driver::{self, Compiled, Emit, Reference, Toolchain};
 
 use super::Outcome;
 use super::files::{self, Failure};
@@ -30,6 +30,9 @@ pub struct Args {
     /// Keep the MIR of each step, and both compiles' assembly, in this folder
     #[arg(long, value_name = "DIR")]
     save_temps: Option<PathBuf>,
+    /// The llc passes the stock compile on to another LLVM, as the Triton hook's does
+    #[arg(long, hide = true)]
+    stock_from_other_llvm: bool,
     /// Flags for every run of llc
     #[arg(last = true, value_name = "LLC_FLAGS")]
     llc_flags: Vec<String>,
@@ -49,7 +52,8 @@ pub fn run(args: &Args) -> Result<Outcome, Failure> {
         emit,
         keep_stages: args.save_temps.is_some(),
     };
-    let compiled = driver::compile(&module, &toolchain, &args.scheduling.options());
+    let reference = if args.stock_from_other_llvm { Reference::OtherLlvm } else { Reference::SameLlvm };
+    let compiled = driver::compile_against(&module, &toolchain, &args.scheduling.options(), reference);
     let compiled = compiled.map_err(|error| Failure::about(name, naming(name, &error.to_string())))?;
     if let Some(folder) = &args.save_temps {
         fs::create_dir_all(folder).map_err(|error| Failure::about(folder, error))?;

@@ -6,8 +6,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::CompileError;
 use super::llc::{Llc, Printed};
+use super::{CompileError, mir_text};
 
 pub const NO_SINKING: &str = "-disable-machine-sink";
 
@@ -38,22 +38,20 @@ pub fn watch(llc: &Llc, module: &[u8], flags: &[&str]) -> Result<(Printed, Vec<S
     Ok((Printed { messages, ..printed }, fenced))
 }
 
-/// Makes good `sunk`, which llc printed with these flags. `join(sunk, unsunk, names)` gives the first output with
-/// the named functions of the second, if it can.
+/// Makes good the MIR `sunk`, which llc printed with these flags.
 pub fn unsink(
     llc: &Llc,
     module: &[u8],
     flags: &[&str],
     sunk: String,
     fenced: &[String],
-    join: fn(&str, &str, &[&str]) -> Option<String>,
 ) -> Result<String, CompileError> {
     if fenced.is_empty() {
         return Ok(sunk);
     }
     let unsunk = llc.run(module, &[flags, &[NO_SINKING]].concat())?.text();
     let names: Vec<&str> = fenced.iter().map(String::as_str).collect();
-    Ok(join(&sunk, &unsunk, &names).unwrap_or(unsunk))
+    Ok(mir_text::with_functions_of(&sunk, &unsunk, &names).unwrap_or(unsunk))
 }
 
 /// One function as a pass left it.

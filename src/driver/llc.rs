@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -34,6 +34,14 @@ impl Printed {
 impl Llc {
     pub fn new(program: PathBuf, flags: Vec<String>) -> Self {
         Self { program, flags, warm: RefCell::default() }
+    }
+
+    pub fn program(&self) -> &Path {
+        &self.program
+    }
+
+    pub fn flags(&self) -> &[String] {
+        &self.flags
     }
 
     pub fn run(&self, input: &[u8], flags: &[&str]) -> Result<Printed, CompileError> {

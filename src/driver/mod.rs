@@ -3,14 +3,18 @@
 //! No function comes out with more spills or fewer waves than a stock compile gives it, nor with another kernel
 //! interface: the stock compile runs alongside, and stands in wherever that would happen. It is cut short only when
 //! the answer cannot depend on it, so the output never depends on which run ends first.
+//! Whichever code a function gets goes through the guard, which adds the waits and the padding that llc left out.
 
 mod assembly;
+mod choice;
 mod definitions;
+mod demands;
 mod fence;
 mod frame;
 mod llc;
 mod lost;
 mod mir_text;
+mod object;
 mod repair;
 mod route;
 mod scopes;
@@ -20,14 +24,15 @@ mod stock;
 mod tests;
 mod verdict;
 
+use std::fmt;
 use std::path::PathBuf;
-use std::{fmt, mem};
 
 use crate::isa::Cpu;
 use crate::options::Options;
 use crate::report::{Report, Warning, readable_name};
 use assembly::Assembly;
-use route::{Route, Routed, Selected};
+use choice::Job;
+use route::{Route, Selected};
 use stock::Stock;
 
 const OBJECT: &str = "-filetype=obj";
@@ -42,6 +47,15 @@ pub enum Emit {
     Asm,
     /// A relocatable object file
     Obj,
+}
+
+/// What makes the stock compile, when llc is run with no step named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reference {
+    /// The LLVM that runs the steps.
+    SameLlvm,
+    /// Another one, as in Triton. Its arithmetic may differ, and the one kernel falls back unless it is the same.
+    OtherLlvm,
 }
 
 /// How llc is run.
@@ -120,6 +134,7 @@ pub enum CompileError {
 }
 
 /// Compiles a module of LLVM IR, as text or bitcode. llc is run on pipes, so no file is made.
+/// An object whose code needed a repair is made by llvm-mc.
 ///
 /// ```no_run
 /// use wavesched::driver::{Toolchain, compile};
@@ -133,11 +148,26 @@ pub enum CompileError {
 /// # Errors
 /// If llc fails by itself too, with its schedulers and without, or the module is not for a CPU that wavesched knows.
 pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Result<Compiled, CompileError> {
+    compile_against(module, toolchain, options, Reference::SameLlvm)
+}
+
+/// [`compile`], with an llc that may pass the stock compile on to another LLVM.
+///
+/// # Errors
+/// As for [`compile`].
+pub fn compile_against(
+    module: &[u8],
+    toolchain: &Toolchain,
+    options: &Options,
+    reference: Reference,
+) -> Result<Compiled, CompileError> {
     let module = module.strip_prefix("\u{feff}".as_bytes()).unwrap_or(module);
     let (llc, cpu) = setup::prepare(module, toolchain)?;
+    let job =
+        Job { llc: &llc, cpu, emit: toolchain.emit, reference, ignore_pressure: options.ignore_pressure };
     let mut stock = Stock::start(&llc, module)?;
     let selected = Selected::new(&llc, module);
-    let fenced = match &selected {
+    stock.fenced = match &selected {
         Ok(selected) => selected.fenced.clone(),
         Err(_) => fence::watch(&llc, module, &[])?.1,
     };
@@ -147,16 +177,16 @@ pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Resul
             let unbroken = stock.in_any_order()?;
             let unbroken = Assembly::parse(&unbroken);
             let routed = route.finish(&unbroken);
-            let is_settled = routed.as_ref().is_ok_and(|routed| stands(routed, &unbroken, options));
+            let is_settled = routed.as_ref().is_ok_and(|routed| job.is_settled(routed, &unbroken));
             (routed, is_settled)
         }
         Err(reason) => (Err(reason), false),
     };
     let mut compiled = match routed {
-        Ok(routed) if is_settled && !toolchain.keep_stages => routed.compiled,
-        routed => beside_stock(routed, &mut stock, &fenced, toolchain.emit, options)?,
+        Ok(routed) if is_settled && !toolchain.keep_stages => job.ours(routed)?,
+        routed => job.beside_stock(routed, &mut stock)?,
     };
-    compiled.report.warnings.extend(fenced.iter().map(|name| {
+    compiled.report.warnings.extend(stock.fenced.iter().map(|name| {
         let name = readable_name(name);
         let message =
             format!("machine-sink is off for `{name}`, where it would move a load below a fence or barrier");
@@ -166,70 +196,6 @@ pub fn compile(module: &[u8], toolchain: &Toolchain, options: &Options) -> Resul
         compiled.stages.clear();
     }
     Ok(compiled)
-}
-
-/// Whether no function would fall back, whatever order the stock compile finds. `unbroken` is in some order.
-fn stands(routed: &Routed, unbroken: &Assembly, options: &Options) -> bool {
-    let ours = Assembly::parse(&routed.assembly);
-    let most_waves = mir_text::occupancies(&routed.input).collect();
-    verdict::fallbacks(&ours, unbroken, true, &routed.losses).is_empty()
-        && (options.ignore_pressure || verdict::has_best_registers(&ours, &most_waves))
-}
-
-/// Waits for the stock compile, and takes from it each function that needs it.
-fn beside_stock(
-    routed: Result<Routed, route::Setback>,
-    stock: &mut Stock,
-    fenced: &[String],
-    emit: Emit,
-    options: &Options,
-) -> Result<Compiled, CompileError> {
-    let (assembly, messages) = stock.finish(fenced)?;
-    let theirs = Assembly::parse(&assembly);
-    let (mut compiled, output) = match routed {
-        Ok(routed) => choose(routed, &theirs, emit, options.ignore_pressure || stock.failure.is_some()),
-        Err(reason) => {
-            let fallbacks = theirs.names().map(|name| Fallback::new(name, &reason)).collect();
-            (Compiled { fallbacks, ..Compiled::default() }, None)
-        }
-    };
-    compiled.output = match output {
-        Some(output) => output,
-        None => {
-            compiled.llc_messages = messages;
-            stock.output(&assembly, fenced, emit)?
-        }
-    };
-    compiled.report.warnings.extend(stock.failure.take().map(|failure| Warning::about(None, failure)));
-    compiled.stages.push(("stock.s", assembly));
-    Ok(compiled)
-}
-
-/// Settles which functions fall back, and gives the output. With none, all of them are the stock's.
-fn choose(
-    routed: Routed,
-    stock: &Assembly,
-    emit: Emit,
-    ignore_pressure: bool,
-) -> (Compiled, Option<Vec<u8>>) {
-    let (ours, mut compiled) = (Assembly::parse(&routed.assembly), routed.compiled);
-    let mut fallbacks = verdict::fallbacks(&ours, stock, ignore_pressure, &routed.losses);
-    let names: Vec<&str> = fallbacks.iter().map(|fallback| fallback.function.as_str()).collect();
-    let output = match emit {
-        Emit::Asm => ours.with_functions_of(stock, &names).map(String::into_bytes),
-        Emit::Obj => names.is_empty().then(|| mem::take(&mut compiled.output)),
-    };
-    if output.is_none() {
-        let reason = format!("its code cannot be joined with that of `{}`", readable_name(names[0]));
-        let others = stock.names().filter(|name| !names.contains(name));
-        fallbacks.extend(others.map(|name| Fallback::new(name, &reason)).collect::<Vec<_>>());
-    }
-    for report in [&mut compiled.report, &mut compiled.allocated] {
-        let is_ours = |name: &str| fallbacks.iter().all(|fallback| fallback.function != name);
-        report.functions.retain(|function| is_ours(&function.function));
-        report.regions.retain(|region| is_ours(&region.function));
-    }
-    (Compiled { fallbacks, ..compiled }, output)
 }
 
 impl Fallback {

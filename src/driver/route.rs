@@ -3,9 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::assembly::Assembly;
+use super::demands::{self, BEFORE_WAITS};
 use super::llc::{Llc, Printed, Run};
 use super::lost::Losses;
-use super::{CompileError, Compiled, Emit, OBJECT, UNSCHEDULED, fence, mir_text, repair};
+use super::{CompileError, Compiled, Emit, Fallback, OBJECT, UNSCHEDULED, fence, mir_text, repair};
+use crate::guard::{self, ByFunction, Guarded};
 use crate::isa::Cpu;
 use crate::options::Options;
 use crate::report::{Report, Warning};
@@ -23,7 +25,7 @@ const FROM_ALLOCATION: &str = "-start-before=si-post-ra-bundler";
 /// A resumed llc has no alias analysis, and then waits for every direct-to-LDS load before any read of LDS. Only
 /// `-run-pass` can bring the analyses back.
 const THROUGH_WAITS: [&[&str]; 2] = [
-    &[FROM_ALLOCATION, "-stop-before=si-insert-waitcnts"],
+    &[FROM_ALLOCATION, BEFORE_WAITS],
     &["-run-pass=tbaa,scoped-noalias-aa,amdgpu-aa,amdgpu-aa-wrapper,aa,si-insert-waitcnts"],
 ];
 const FROM_WAITS: &str = "-start-after=si-insert-waitcnts";
@@ -45,8 +47,7 @@ impl Selected {
         let refused = |error| setback("stop before its scheduler", &error);
         llc.warm_up(&resuming(&ALLOCATION));
         let (printed, fenced) = fence::watch(llc, module, &SELECTION).map_err(refused)?;
-        let mir =
-            fence::unsink(llc, module, &SELECTION, printed.text(), &fenced, mir_text::with_functions_of);
+        let mir = fence::unsink(llc, module, &SELECTION, printed.text(), &fenced);
         let (mir, losses) = Losses::before_scheduling(module, &mir.map_err(refused)?);
         Ok(Self { mir, messages: printed.messages, losses, fenced })
     }
@@ -55,6 +56,7 @@ impl Selected {
 /// A module on its way through wavesched and register allocation.
 pub struct Route<'a> {
     llc: &'a Llc,
+    cpu: Cpu,
     emit: Emit,
     input: String,
     scheduled: Scheduled,
@@ -67,10 +69,11 @@ pub struct Route<'a> {
 
 /// Where a route ends.
 pub struct Routed {
-    /// As if nothing fell back.
+    /// As if nothing fell back, but for the output.
     pub compiled: Compiled,
-    /// The output as assembly, even if it is an object.
-    pub assembly: String,
+    pub guarded: Guarded,
+    /// The same code, if an object was asked for and the guard added nothing.
+    pub object: Option<Vec<u8>>,
     /// The MIR before scheduling.
     pub input: String,
     pub losses: Losses,
@@ -81,6 +84,8 @@ struct Code {
     assembly: String,
     /// The same code, if an object was asked for.
     object: Option<Vec<u8>>,
+    /// The same code before llc added its waits, if it has any demands on them.
+    before_waits: Option<String>,
     messages: String,
 }
 
@@ -94,13 +99,17 @@ impl<'a> Route<'a> {
         emit: Emit,
     ) -> Result<Self, Setback> {
         let (middle, last) = steps_after_allocation(&selected.mir);
-        for step in middle.iter().map(|step| step.to_vec()).chain(last_steps(last, emit)) {
+        for step in middle.iter().map(|step| step.to_vec()).chain(last_steps(last, emit, &selected.mir)) {
             llc.warm_up(&resuming(&step));
         }
         let options = &options.for_part(0.5);
         let mut scheduled = crate::schedule(&selected.mir, Some(cpu), options).map_err(unreadable)?;
         let first_try = resume(llc, &scheduled.text, &ALLOCATION);
-        let losses = Losses { widened_fences: first_try.is_err(), ..selected.losses };
+        let mut losses = Losses { widened_fences: first_try.is_err(), ..selected.losses };
+        let left = scheduled.report.warnings.extract_if(.., |warning| warning.leaves.is_some());
+        losses.fallbacks.extend(
+            left.filter_map(|warning| warning.leaves).map(|(function, reason)| Fallback { function, reason }),
+        );
         scheduled.report.warnings.extend(losses.warnings());
         let printed = first_try.or_else(|refusal| {
             scheduled.text = repair::without_mmra(&scheduled.text).ok_or(refusal)?;
@@ -112,7 +121,7 @@ impl<'a> Route<'a> {
         let rescheduled =
             text::transform(&allocated, Some(cpu), options, crate::function::reschedule).map_err(unreadable);
         let messages = merged(&selected.messages, &printed.messages);
-        Ok(Self { llc, emit, input: selected.mir, scheduled, allocated, rescheduled, losses, messages })
+        Ok(Self { llc, cpu, emit, input: selected.mir, scheduled, allocated, rescheduled, losses, messages })
     }
 
     /// The rest of llc's work, from the order found after allocation if llc takes it back. `unbroken` is the module
@@ -122,8 +131,6 @@ impl<'a> Route<'a> {
             unbroken.functions.iter().filter(|one| one.has_dynamic_lds()).map(|one| one.name).collect();
         let (code, allocated) = match self.finish_rescheduled(&dynamic_lds) {
             Ok(finished) => finished,
-            // Inline assembly is safe in a new order only with that step's padding.
-            Err(reason) if self.allocated.contains("INLINEASM") => return Err(reason),
             Err(reason) => {
                 let message = format!("nothing is scheduled after register allocation: {reason}");
                 self.scheduled.report.warnings.push(Warning::about(None, message));
@@ -131,22 +138,36 @@ impl<'a> Route<'a> {
             }
         };
         self.losses.after_allocation(&self.allocated, &Assembly::parse(&code.assembly));
+        let guarded = self.guard(&code)?;
         let mut stages = vec![
             ("input.mir", self.input.clone()),
             ("scheduled.mir", self.scheduled.text),
             ("allocated.mir", self.allocated),
         ];
         stages.extend(self.rescheduled.map(|again| ("rescheduled.mir", again.text)));
-        stages.push(("scheduled.s", code.assembly.clone()));
+        stages.push(("scheduled.s", guarded.text.clone()));
         let compiled = Compiled {
-            output: code.object.unwrap_or_else(|| code.assembly.clone().into()),
+            output: Vec::new(),
             report: self.scheduled.report,
             allocated,
             fallbacks: Vec::new(),
             llc_messages: merged(&self.messages, &code.messages),
             stages,
         };
-        Ok(Routed { compiled, assembly: code.assembly, input: self.input, losses: self.losses })
+        let object = code.object.filter(|_| guarded.text == code.assembly);
+        Ok(Routed { compiled, guarded, object, input: self.input, losses: self.losses })
+    }
+
+    /// Code that the guard cannot see is not used.
+    fn guard(&mut self, code: &Code) -> Result<Guarded, Setback> {
+        let demands = code.before_waits.as_ref().map(|mir| demands::read(mir, self.cpu)).transpose();
+        let demands = demands.map_err(|error| unreadable(error.into()))?.unwrap_or_default();
+        let guarded = guard::assembly(&code.assembly, self.cpu, &demands, &ByFunction::default());
+        let guarded = guarded.map_err(|error| format!("wavesched cannot read llc's assembly ({error})"))?;
+        let unchecked =
+            guarded.misaligned.iter().map(|name| Fallback::new(name, "its fences cannot be checked"));
+        self.losses.fallbacks.extend(unchecked);
+        Ok(guarded)
     }
 
     fn finish_rescheduled(&self, dynamic_lds: &[&str]) -> Result<(Code, Report), Setback> {
@@ -154,11 +175,13 @@ impl<'a> Route<'a> {
         let same_allocation =
             mir_text::has_frame(mir).then(|| start(self.llc, &self.scheduled.text, &[FROM_SCHEDULING]));
         let (middle, last) = steps_after_allocation(mir);
-        let mut mir = mir.clone();
+        let (mut mir, mut before_waits) = (mir.clone(), None);
         for step in middle {
             mir = resume(self.llc, &mir, step)?.text();
+            before_waits = before_waits.or_else(|| Some(mir.clone()));
         }
         let mut code = self.emit_code(&mir, last, dynamic_lds)?;
+        code.before_waits = code.before_waits.or(before_waits);
         if let Some(run) = same_allocation {
             code.restore_frames(&Assembly::parse(&finish(run?)?.text()))?;
         }
@@ -168,11 +191,17 @@ impl<'a> Route<'a> {
     /// `dynamic_lds` names the kernels that are told the size of their dynamic LDS.
     fn emit_code(&self, mir: &str, from: &'static str, dynamic_lds: &[&str]) -> Result<Code, Setback> {
         let mir = repair::with_dynamic_lds(mir, dynamic_lds);
-        let runs: Vec<_> = last_steps(from, self.emit).map(|step| start(self.llc, &mir, &step)).collect();
+        let runs: Vec<_> =
+            last_steps(from, self.emit, &mir).map(|step| start(self.llc, &mir, &step)).collect();
         let mut printed = runs.into_iter().map(|run| finish(run?));
         let assembly = printed.next().expect("the assembly is always made")?;
-        let object = printed.next().transpose()?.map(|object| object.output);
-        Ok(Code { assembly: assembly.text(), object, messages: assembly.messages })
+        let object = (self.emit == Emit::Obj)
+            .then(|| printed.next())
+            .flatten()
+            .transpose()?
+            .map(|object| object.output);
+        let before_waits = printed.next().transpose()?.map(|mir| mir.text());
+        Ok(Code { assembly: assembly.text(), object, before_waits, messages: assembly.messages })
     }
 }
 
@@ -197,9 +226,11 @@ fn steps_after_allocation(mir: &str) -> (&'static [&'static [&'static str]], &'s
     if mir_text::loads_into_lds(mir) { (&THROUGH_WAITS, FROM_WAITS) } else { (&[], FROM_ALLOCATION) }
 }
 
-/// The assembly is made first and in any case, as the verdict is read from it.
-fn last_steps(from: &'static str, emit: Emit) -> impl Iterator<Item = Vec<&'static str>> {
-    [vec![from]].into_iter().chain((emit == Emit::Obj).then(|| vec![from, OBJECT]))
+/// The runs that go on side by side. The assembly is made first and in any case, as the verdict is read from it.
+fn last_steps(from: &'static str, emit: Emit, mir: &str) -> impl Iterator<Item = Vec<&'static str>> + use<> {
+    let object = (emit == Emit::Obj).then(|| vec![from, OBJECT]);
+    let before_waits = (from != FROM_WAITS && demands::may_have_any(mir)).then(|| vec![from, BEFORE_WAITS]);
+    [vec![from]].into_iter().chain(object).chain(before_waits)
 }
 
 fn resuming<'a>(step: &[&'a str]) -> Vec<&'a str> {

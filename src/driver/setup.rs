@@ -5,6 +5,7 @@ use std::env;
 use std::path::PathBuf;
 
 use super::llc::Llc;
+use super::object::located;
 use super::{CompileError, Toolchain};
 use crate::isa::Cpu;
 
@@ -56,13 +57,11 @@ pub fn is_bitcode(module: &[u8]) -> bool {
 }
 
 fn find_llc() -> Result<PathBuf, CompileError> {
-    let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let names = PROGRAMS.map(|name| format!("{name}{}", env::consts::EXE_SUFFIX));
-    let mut paths = names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
     let missing = || {
         CompileError::Setup(format!("none of {} is on the PATH; name one with --llc", PROGRAMS.join(", ")))
     };
-    paths.find(|path| path.is_file()).ok_or_else(missing)
+    names.iter().find_map(|name| located(name.as_ref())).ok_or_else(missing)
 }
 
 pub fn check_flags(flags: &[String]) -> Result<(), String> {

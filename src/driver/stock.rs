@@ -3,20 +3,34 @@
 
 use super::assembly::Assembly;
 use super::llc::{Llc, Printed, Run};
-use super::{CompileError, Emit, OBJECT, UNSCHEDULED, fence, route};
+use super::{CompileError, Emit, OBJECT, Reference, UNSCHEDULED, demands, fence, route};
+use crate::guard::{self, ByFunction};
+use crate::isa::Cpu;
+use crate::report::readable_name;
+use crate::wait::Demands;
 
 pub struct Stock<'a> {
     llc: &'a Llc,
     module: &'a [u8],
     run: Run<'a>,
-    flags: &'static [&'static str],
+    /// Those that made the assembly.
+    flags: Vec<&'static str>,
+    /// The functions to be compiled without machine-sink.
+    pub fenced: Vec<String>,
     /// A warning, if the compile failed, and one without LLVM's schedulers has taken its place.
     pub failure: Option<String>,
 }
 
 impl<'a> Stock<'a> {
     pub fn start(llc: &'a Llc, module: &'a [u8]) -> Result<Self, CompileError> {
-        Ok(Self { llc, module, run: llc.start(module, &[])?, flags: &[], failure: None })
+        Ok(Self {
+            llc,
+            module,
+            run: llc.start(module, &[])?,
+            flags: Vec::new(),
+            fenced: Vec::new(),
+            failure: None,
+        })
     }
 
     /// Assembly that agrees with the stock compile's in all that does not depend on the order of instructions.
@@ -29,36 +43,68 @@ impl<'a> Stock<'a> {
         Ok(self.run.race(&mut self.llc.start(self.module, &UNSCHEDULED)?)?.text())
     }
 
-    /// The assembly, with the `fenced` functions compiled without machine-sink, and llc's messages.
-    pub fn finish(&mut self, fenced: &[String]) -> Result<(String, String), CompileError> {
-        let join = |sunk: &str, unsunk: &str, names: &[&str]| {
-            Assembly::parse(sunk).with_functions_of(&Assembly::parse(unsunk), names)
-        };
+    /// The assembly, with the fenced functions compiled without machine-sink, and llc's messages. An object is made in
+    /// one run, so there the other functions go without that pass too.
+    pub fn finish(&mut self, emit: Emit) -> Result<(String, String), CompileError> {
         let printed = self.run.finish().or_else(|error| self.without_schedulers(error))?;
-        Ok((
-            fence::unsink(self.llc, self.module, self.flags, printed.text(), fenced, join)?,
-            printed.messages,
-        ))
+        if self.fenced.is_empty() {
+            return Ok((printed.text(), printed.messages));
+        }
+        let unsunk = self.llc.run(self.module, &[&self.flags[..], &[fence::NO_SINKING]].concat())?.text();
+        let names: Vec<&str> = self.fenced.iter().map(String::as_str).collect();
+        let joined = Assembly::parse(&printed.text()).with_functions_of(&Assembly::parse(&unsunk), &names);
+        let joined = joined.filter(|_| emit == Emit::Asm);
+        self.flags.extend(joined.is_none().then_some(fence::NO_SINKING));
+        Ok((joined.unwrap_or(unsunk), printed.messages))
     }
 
     /// LLVM's schedulers crash on some hints. The first error stands if they are not to blame.
     fn without_schedulers(&mut self, error: CompileError) -> Result<Printed, CompileError> {
         let cause = route::setback("compile the module with its own schedulers", &error);
         let printed = self.llc.run(self.module, &UNSCHEDULED).map_err(|_| error)?;
-        self.flags = &UNSCHEDULED;
+        self.flags = UNSCHEDULED.into();
         self.failure =
             Some(format!("{cause}, so spills and occupancy are not compared with a stock compile's"));
         Ok(printed)
     }
 
-    /// What is written if the whole module falls back to `assembly`.
-    pub fn output(&self, assembly: &str, fenced: &[String], emit: Emit) -> Result<Vec<u8>, CompileError> {
-        match emit {
-            Emit::Asm => Ok(assembly.into()),
-            Emit::Obj => {
-                let sinking: &[&str] = if fenced.is_empty() { &[] } else { &[fence::NO_SINKING] };
-                Ok(self.llc.run(self.module, &[self.flags, &[OBJECT], sinking].concat())?.output)
+    /// The object of what [`finish`](Self::finish) gave.
+    pub fn object(&self) -> Result<Vec<u8>, CompileError> {
+        Ok(self.llc.run(self.module, &[&self.flags[..], &[OBJECT]].concat())?.output)
+    }
+
+    /// What [`finish`](Self::finish) gave, with the waits and the padding that it lacks. There is nothing left to fall
+    /// back to, so what cannot be checked stays as it is, and gets a warning.
+    pub fn guarded(&self, assembly: &str, cpu: Cpu, reference: Reference) -> (String, Vec<String>) {
+        let mut doubts = Vec::new();
+        let demands = match reference {
+            Reference::SameLlvm => self.demands(cpu).unwrap_or_else(|cause| {
+                doubts.push(format!("the fences of the stock compile cannot be checked: {cause}"));
+                ByFunction::default()
+            }),
+            Reference::OtherLlvm => ByFunction::default(),
+        };
+        match guard::assembly(assembly, cpu, &demands, &ByFunction::default()) {
+            Ok(guarded) => {
+                let doubt = |name: &String| {
+                    format!("the fences in the stock code of `{}` cannot be checked", readable_name(name))
+                };
+                (guarded.text, doubts.into_iter().chain(guarded.misaligned.iter().map(doubt)).collect())
+            }
+            Err(error) => {
+                (assembly.into(), vec![format!("the stock compile's code cannot be checked: {error}")])
             }
         }
+    }
+
+    fn demands(&self, cpu: Cpu) -> Result<ByFunction<Demands>, String> {
+        let flags = [&self.flags[..], &[demands::BEFORE_WAITS]].concat();
+        let fenced = if flags.contains(&fence::NO_SINKING) { &[] } else { &self.fenced[..] };
+        let stopped = self
+            .llc
+            .run(self.module, &flags)
+            .and_then(|printed| fence::unsink(self.llc, self.module, &flags, printed.text(), fenced));
+        let mir = stopped.map_err(|error| route::setback("stop before its waits", &error))?;
+        demands::read(&mir, cpu).map_err(|error| error.to_string())
     }
 }

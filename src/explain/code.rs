@@ -5,6 +5,7 @@ use crate::ir::{Function, Instruction, SourceLocation};
 use crate::mir::Module;
 
 /// The file that is explained.
+#[allow(clippy::large_enum_variant, reason = "a run has one")]
 pub enum Code<'a> {
     Mir(Module<'a>),
     Assembly(Listing<'a>),

@@ -32,7 +32,7 @@ use crate::ir::Function;
 use crate::isa::{Cpu, Generation};
 use crate::options::{Options, Strategy};
 use crate::pipeline::Effort;
-use crate::report::{Report, Warning, readable_name};
+use crate::report::{Report, Warning};
 use attempt::Attempt;
 use commit::commit;
 use plan::{Filling, Planner};
@@ -45,10 +45,7 @@ pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report 
             report.warnings.extend(moved_m0);
             report
         }
-        Err((origin, objection)) => {
-            let name = readable_name(&function.name);
-            Report::refusal(Warning::about(origin, format!("`{name}` stays as it came: {objection}")))
-        }
+        Err((origin, objection)) => Report::refusal(Warning::leaving(&function.name, origin, objection)),
     }
 }
 
@@ -117,11 +114,8 @@ fn in_place(outline: &Outline, search: impl Fn(&Planner) -> Attempt) -> (Functio
     let input = outline.function;
     let attempt = with_full_effort(search(&Planner::usual(outline)), outline, search);
     commit(input, outline, attempt).unwrap_or_else(|| {
-        let message = format!(
-            "the checker rejects `{}` even in its input order, so it stays as it came",
-            readable_name(&input.name)
-        );
-        (input.clone(), Report::refusal(Warning::about(None, message)))
+        let warning = Warning::leaving(&input.name, None, "the checker rejects it even in its input order");
+        (input.clone(), Report::refusal(warning))
     })
 }
 

@@ -1,5 +1,7 @@
 //! The guard on a compiler's assembly.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use crate::asm::{self, Assembler, Cause, Listing, ParseError};
@@ -34,13 +36,23 @@ pub fn assembly(
         listing => listing?,
     };
     let (mut guarded, mut insertions, none) = (Guarded::default(), Vec::new(), Demands::default());
+    let mut unplaced: BTreeMap<_, _> =
+        demands.iter().map(|(name, demands)| (symbol(name), demands)).collect();
     for function in &listing.functions {
         let name = &function.name;
-        let (demands, allowed) = (demands.get(name).unwrap_or(&none), allowed.get(name));
+        let (demands, allowed) = (unplaced.remove(symbol(name)).unwrap_or(&none), allowed.get(name));
         let lacks = super::lacks(function, listing.cpu, demands, allowed.map(Vec::as_slice));
         insertions.extend(lacks.insertions);
         guarded.misaligned.extend(lacks.misaligned.map(|_| name.clone()));
         guarded.at_barriers.insert(name.clone(), lacks.at_barriers);
     }
+    guarded
+        .misaligned
+        .extend(unplaced.into_iter().filter(|(_, demands)| !demands.is_empty()).map(|(name, _)| name.into()));
     Ok(Guarded { text: asm::with_lines(text, listing.lines_for(&insertions)), ..guarded })
+}
+
+/// A name less the marks that only one of IR and assembly gives it: that it is private, or is not to be mangled.
+fn symbol(name: &str) -> &str {
+    name.trim_start_matches('\u{1}').trim_start_matches(".L")
 }

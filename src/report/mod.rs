@@ -187,13 +187,22 @@ pub struct Warning {
     /// The instruction concerned.
     #[serde(skip)]
     pub(crate) origin: Option<Origin>,
+    /// The function that it leaves as it came, if it does, and the reason.
+    #[serde(skip)]
+    pub(crate) leaves: Option<(String, String)>,
     /// What happened, and why.
     pub message: String,
 }
 
 impl Warning {
     pub(crate) fn about(origin: Option<Origin>, message: impl ToString) -> Self {
-        Self { line: None, origin, message: message.to_string() }
+        Self { line: None, origin, leaves: None, message: message.to_string() }
+    }
+
+    pub(crate) fn leaving(function: &str, origin: Option<Origin>, reason: impl ToString) -> Self {
+        let reason = reason.to_string();
+        let message = format!("`{}` stays as it came: {reason}", readable_name(function));
+        Self { leaves: Some((function.into(), reason)), ..Self::about(origin, message) }
     }
 
     pub(crate) fn unknown_opcode(origin: Option<Origin>, name: &str) -> Self {

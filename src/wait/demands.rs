@@ -154,6 +154,10 @@ impl Demands {
         agrees.then_some(added.len()).ok_or(Misaligned)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty()
+    }
+
     pub(super) fn event(&self, number: usize) -> Option<&Event> {
         self.events.get(number)
     }

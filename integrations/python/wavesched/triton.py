@@ -110,7 +110,8 @@ class _Command:
     def arguments(self, options: Any, stock: Path, report: Path) -> list[str]:
         # The program needs only Python's own library, and starts sooner with -S.
         llc = ["-S", str(Path(__file__).with_name("_llc.py")), f"--library={libtriton.__file__}", f"--stock={stock}"]
-        return [*self.words, f"--cpu={options.arch}", f"--report={report}", f"--llc={sys.executable}", "-", "--", *llc]
+        own = [f"--cpu={options.arch}", f"--report={report}", f"--llc={sys.executable}", "--stock-from-other-llvm"]
+        return [*self.words, *own, "-", "--", *llc]
 
 
 class _Hook:
