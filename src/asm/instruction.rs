@@ -86,8 +86,10 @@ fn explicit_operands(form: &Form, words: &Words, generation: Generation) -> Resu
     let mut operands =
         Vec::with_capacity(count + opcode.implicit_defs().len() + opcode.implicit_uses().len());
     operands.resize(count, Operand::Immediate(0));
+    let mut is_written = 0_u64;
     for (slot, written) in form.slots_for(words).into_iter().flatten().zip(&words.operands) {
         let Slot::Operand { index, also, .. } = slot else { continue };
+        is_written |= 1 << index;
         if let (Some(also), Value::Register(named)) = (also, written.value) {
             operands[also] = register(named, flags(also));
         }
@@ -108,8 +110,9 @@ fn explicit_operands(form: &Form, words: &Words, generation: Generation) -> Resu
         }
     }
     for index in opcode.def_count()..count {
-        // Only one of two tied operands is written.
-        let Some(def) = opcode.tied_to(index) else { continue };
+        // Mostly one of two tied operands is written. A WMMA names both, and they may differ.
+        let both_written = |def: &usize| is_written >> def & is_written >> index & 1 == 1;
+        let Some(def) = opcode.tied_to(index).filter(|def| !both_written(def)) else { continue };
         let (from, to) =
             if matches!(operands[def], Operand::Register(_)) { (def, index) } else { (index, def) };
         if let Operand::Register(tied) = operands[from] {

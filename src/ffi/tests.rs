@@ -227,7 +227,7 @@ fn a_change_that_cannot_be_stated_is_refused() {
         ("S_WAITCNT_soft 0", "_soft", "", "more than its operands"),
         ("S_NOP 0", "S_", "nofpexcept S_", "more than its operands"),
         ("S_NOP 0 :: (load (s32))", "load", "volatile load", "more than its operands"),
-        ("INLINEASM &\"a\", 0", "a", "b", "more than its operands"),
+        ("INLINEASM &\"a\", 0", "0", "1", "not a register"),
         (bundle, "}; S_NOP 0", "S_NOP 0; }", "members"),
     ] {
         assert_eq!(refusal(before, before), None, "{before}");

@@ -132,7 +132,9 @@ fn a_loop_of_several_regions_has_one_figure() {
 
 #[test]
 fn a_constant_that_is_moved_above_assembly_is_explained_there() {
-    let lines = [r#"INLINEASM &"s_mov_b32 m0, 4", 1"#, "$m0 = S_MOV_B32 0", READ, MFMA];
+    let set = r#"INLINEASM &"s_mov_b32 m0, 4", 1"#;
+    let reader = "S_SENDMSG 1, implicit $exec, implicit $m0";
+    let lines = [set, "$m0 = S_MOV_B32 0", reader, set, reader, READ, MFMA];
     let mir = kernel("f", &lines);
     let explanation = explained(&mir, &Options::default());
     let view = explanation.functions[0].study.as_ref().unwrap().view(1);

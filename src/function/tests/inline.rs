@@ -15,7 +15,7 @@ fn scheduled_for(cpu: &str, lines: &[&str]) -> Scheduled {
     let text = mir(&format!(
         "bb.0:\n%0:vgpr_32 = IMPLICIT_DEF\n%1:sgpr_128 = IMPLICIT_DEF\n%3:sreg_32 = IMPLICIT_DEF
         %2:vgpr_32 = DS_READ_B32_gfx9 %0, 0, 0, implicit $exec :: (load (s32), addrspace 3)
-        {}\nSCHED_GROUP_BARRIER 4, 9, 0\nSCHED_GROUP_BARRIER 256, 1, 0\nS_ENDPGM 0, implicit %2",
+        {}\nSCHED_GROUP_BARRIER 4, 1, 0\nSCHED_GROUP_BARRIER 256, 1, 0\nS_ENDPGM 0, implicit %2",
         lines.join("\n")
     ));
     let scheduled = schedule(&text, cpu.parse().ok(), &Options::default()).unwrap();

@@ -56,7 +56,11 @@ fn rows_fit_the_pass_that_reads_them() {
 
 #[test]
 fn no_row_is_shadowed_or_unreachable() {
-    let by_operands = Class::PARTIAL_WRITE | Class::PACKED_HIGH | Class::WIDE_STORE | Class::SETS_TRAPSTS;
+    let by_operands = Class::PARTIAL_WRITE
+        | Class::PACKED_HIGH
+        | Class::WIDE_STORE
+        | Class::WIDE_STORE_SOFFSET
+        | Class::SETS_TRAPSTS;
     for cpu in Cpu::all() {
         let class_of = |opcode| {
             Profile::classify(cpu, &Instruction { opcode: Some(opcode), ..Default::default() }, opcode)
