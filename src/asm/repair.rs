@@ -71,6 +71,7 @@ pub fn spelled(opcode: Opcode, immediate: Option<i64>) -> String {
             let named = fields.iter().filter(|field| field.1 < field.2);
             named.fold(mnemonic, |line, (name, count, _)| format!("{line} {name}({count})"))
         }
+        Some(count) if opcode != Opcode::S_NOP => format!("{mnemonic} {count:#x}"),
         Some(value) => format!("{mnemonic} {value}"),
         None => mnemonic,
     }

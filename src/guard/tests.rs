@@ -50,7 +50,7 @@ fn a_fence_gets_its_wait_back() {
     assert_repairs(
         "gfx1201",
         &format!("bb.1: | S_WAIT_DSCNT_soft 0 | S_BARRIER_SIGNAL_IMM -1 | {WRITE} | {LOOP}"),
-        ".L1: | +s_wait_dscnt 0 | s_barrier_signal -1 | ds_store_b32 v0, v1 | s_cbranch_scc1 .L1 | s_endpgm",
+        ".L1: | +s_wait_dscnt 0x0 | s_barrier_signal -1 | ds_store_b32 v0, v1 | s_cbranch_scc1 .L1 | s_endpgm",
     );
 }
 
@@ -68,7 +68,7 @@ fn a_wait_is_not_put_into_a_clause() {
     assert_repairs(
         "gfx1201",
         &format!("{WRITE} | {LOAD} | S_WAIT_DSCNT_soft 0 | {LOAD}"),
-        "ds_store_b32 v0, v1 | +s_wait_dscnt 0 | s_clause 0x1 | global_load_b32 v4, v[2:3], off
+        "ds_store_b32 v0, v1 | +s_wait_dscnt 0x0 | s_clause 0x1 | global_load_b32 v4, v[2:3], off
          global_load_b32 v5, v[2:3], off",
     );
 }
@@ -116,7 +116,7 @@ fn a_register_is_not_touched_while_its_load_is_in_flight() {
             "ds_read_b32 v1, v0 | s_cbranch_scc1 .L1 | ds_read_b32 v2, v0 | .L1: | +s_waitcnt lgkmcnt(0) | v_mov_b32 v3, v1",
         ),
         ("gfx942", "ds_read_b32 v1, v0 | s_swappc_b64 s[30:31], s[0:1] | v_mov_b32 v3, v1"),
-        ("gfx1201", "global_load_b32 v4, v[0:1], off | global_store_b32 v[0:1], v2, off | +s_wait_loadcnt 0 | v_mov_b32 v5, v4"),
+        ("gfx1201", "global_load_b32 v4, v[0:1], off | global_store_b32 v[0:1], v2, off | +s_wait_loadcnt 0x0 | v_mov_b32 v5, v4"),
     ] {
         assert_repairs(cpu, "", lines);
     }
@@ -125,7 +125,7 @@ fn a_register_is_not_touched_while_its_load_is_in_flight() {
 #[test]
 fn tensor_transfers_have_a_wait_between_them() {
     let load = "tensor_load_to_lds s[0:3], s[4:11]";
-    let cure = "+s_wait_tensorcnt 10";
+    let cure = "+s_wait_tensorcnt 0xa";
     assert_repairs("gfx1250", "", &format!("{load} | {cure} | {load} | s_wait_tensorcnt 0xa | {load}"));
     assert_repairs(
         "gfx1250",

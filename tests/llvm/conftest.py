@@ -1,11 +1,13 @@
 """Fixtures for the checks against LLVM. They need the release build, LLVM 19 and 22, and the shared folder."""
 
+import importlib
 import os
 import shlex
 from pathlib import Path
 
 import pytest
 from support import run
+from triton import knobs
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -38,3 +40,19 @@ def flags(wavesched, plugin):
         return shlex.split(run(wavesched, "plugin", "flags", plugin, "--quoted", "--for", tool, "--", *options))
 
     return printed
+
+
+@pytest.fixture(scope="session")
+def faults(shared):
+    return shared / "faults/wrong-code"
+
+
+@pytest.fixture
+def hook(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(ROOT / "integrations/python")
+    module = importlib.import_module("wavesched.triton")
+    monkeypatch.setattr(knobs.runtime, "add_stages_inspection_hook", None)
+    with knobs.cache.scope():
+        knobs.cache.dir = str(tmp_path / "cache")
+        yield module
+    module.uninstall()

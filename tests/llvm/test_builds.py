@@ -21,11 +21,6 @@ REPORT = "-wavesched-report={cpu}.json"
 DEFERRED = ["-fgpu-rdc", "-fgpu-rdc --offload-new-driver", "-fgpu-rdc -foffload-lto=thin"]
 
 
-@pytest.fixture(scope="module")
-def faults(shared):
-    return shared / "faults/wrong-code"
-
-
 def scheduled(folder):
     return [each["function"] for each in json.loads((folder / "gfx942.json").read_text())["functions"]]
 

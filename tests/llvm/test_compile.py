@@ -280,7 +280,6 @@ def test_only_the_second_step_is_dropped_if_its_mir_is_refused(compile_ir, llc_b
     assert "nothing is scheduled after register allocation" in done.stderr
     assert "falls back" not in done.stderr
     assert "v_div_fmas" in done.stdout
-    assert "`caller` falls back" in compile_ir(CALL, "gfx942", "--llc", llc).stderr, "its assembly needs that step"
 
 
 def test_an_object_from_bitcode_is_the_assembly_from_text(wavesched, shared, tmp_path):

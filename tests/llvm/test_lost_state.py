@@ -36,11 +36,6 @@ declare void @llvm.dbg.declare(metadata, metadata, metadata)
 
 
 @pytest.fixture
-def faults(shared):
-    return shared / "faults/wrong-code"
-
-
-@pytest.fixture
 def builds(wavesched, tmp_path):
     """Our finished process and the stock assembly, for text or for a file."""
 

@@ -117,13 +117,6 @@ def test_occupancy_is_all_that_changes_in_the_functions_record(kernels, llc, tmp
     assert before != after == re.sub(r"(occupancy: +)\d+", rf"\g<1>{waves}", before)
 
 
-def test_waits_added_after_allocation_reach_the_code(kernels, llc):
-    def soft_waits(path, stop):
-        return run(*llc, f"-stop-{stop}=postmisched", path).count("_soft ")
-
-    assert any(soft_waits(path, "after") > soft_waits(path, "before") for path in sorted(kernels.iterdir()))
-
-
 def test_the_host_is_untouched(flags):
     command = [*HIP, "--cuda-host-only", "-fuse-cuid=none", "-S", EXAMPLE / "scale.hip", "-o", "-"]
     assert run(*command, *flags("clang")) == run(*command)

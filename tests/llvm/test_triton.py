@@ -3,26 +3,12 @@
 import importlib
 import re
 from collections import Counter
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import triton_kernels
-from support import figure, run
+from support import figure, judge, run
 from triton import knobs
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-@pytest.fixture
-def hook(monkeypatch, tmp_path):
-    monkeypatch.syspath_prepend(ROOT / "integrations/python")
-    module = importlib.import_module("wavesched.triton")
-    monkeypatch.setattr(knobs.runtime, "add_stages_inspection_hook", None)
-    with knobs.cache.scope():
-        knobs.cache.dir = str(tmp_path / "cache")
-        yield module
-    module.uninstall()
 
 
 @pytest.fixture
@@ -73,6 +59,41 @@ def test_every_kernel_compiles_and_is_then_cached(hook, corpus, stand_in, wavesc
     assert runs.read_text().count("\n") == 12
     hook.uninstall()
     assert [corpus.compile(case).asm["amdgcn"] for case in corpus.cases] == stock
+
+
+def test_results_are_stocks_when_executed(hook, corpus, wavesched, shared, tmp_path, recwarn):
+    for objective in "hints", "cycles":
+        hook.install(binary=wavesched, objective=objective)
+        scheduled = 0
+        for case in corpus.cases:
+            kernel = corpus.compile(case)
+            scheduled += bool(kernel.metadata.wavesched["functions"])
+            (tmp_path / f"{case.name}.{case.cpu}.s").write_text(kernel.asm["amdgcn"])
+        printed = ["sh", "-c", 'cat "$0/${1##*/}"', tmp_path, "{}"]
+        figures = judge(shared, shared / "corpus/triton/asm", "--", *printed)
+        assert [figures[name] for name in ("files", "faulty", "unexecuted")] == [12, 0, 1]
+        assert scheduled >= 10, [str(warning.message) for warning in recwarn]
+
+
+def test_tensor_instructions_stay_apart(hook, corpus, wavesched):
+    def tensor_steps(kernel):
+        return re.findall(r"^\s(tensor_\w+|s_wait_tensorcnt \w+)", kernel.asm["amdgcn"], re.MULTILINE)
+
+    case = next(case for case in corpus.cases if case.name.endswith("tdm"))
+    stock = tensor_steps(corpus.compile(case))
+    hook.install(binary=wavesched)
+    kernel = corpus.compile(case)
+    assert kernel.metadata.wavesched["functions"]
+    assert "s_wait_tensorcnt 0xa" in stock
+    assert tensor_steps(kernel) == stock
+
+
+@pytest.mark.parametrize("row", triton_kernels.CHANGED, ids=lambda row: row[0])
+def test_other_arithmetic_gives_the_stock_kernel(hook, corpus, wavesched, row):
+    stock = corpus.compile(corpus.Case(*row)).asm["amdgcn"]
+    hook.install(binary=wavesched)
+    with pytest.warns(hook.SchedulingWarning, match="falls back to the stock compile"):
+        assert corpus.compile(corpus.Case(*row)).asm["amdgcn"] == stock
 
 
 def arithmetic(assembly):
