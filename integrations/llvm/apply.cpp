@@ -51,6 +51,22 @@ void place(ArrayRef<MachineInstr *> Placed, ArrayRef<uint32_t> Sizes, MachineFun
   }
 }
 
+/// The statement with new text, or one in place of another kind of instruction.
+MachineInstr *withText(MachineInstr &MI, const char *Text) {
+  if (MI.isInlineAsm()) {
+    MI.getOperand(0).ChangeToES(Text);
+    return &MI;
+  }
+  const MCInstrDesc &Assembly = MI.getMF()->getSubtarget().getInstrInfo()->get(TargetOpcode::INLINEASM);
+  MachineInstrBuilder New = BuildMI(*MI.getParent(), MI, MI.getDebugLoc(), Assembly);
+  New.addExternalSymbol(Text).addImm(InlineAsm::Extra_HasSideEffects);
+  for (const MachineOperand &MO : MI.operands())
+    if (MO.isReg())
+      New.addReg(MO.getReg(), getRegState(MO) | RegState::Implicit);
+  MI.eraseFromParent();
+  return New;
+}
+
 void edit(MachineOperand &MO, const WsEdit &Edit) {
   if (Edit.is_cleared) {
     MO.setReg(Register());
@@ -92,7 +108,7 @@ void apply(const WsChanges &Changes, MachineFunction &MF, ArrayRef<MachineInstr 
     Originals[Origin]->eraseFromBundle();
 
   for (const WsTemplate &New : items(Changes.templates))
-    Placed[New.placement]->getOperand(0).ChangeToES(MF.createExternalSymbolName(borrow(New.text)));
+    Placed[New.placement] = withText(*Placed[New.placement], MF.createExternalSymbolName(borrow(New.text)));
 
   SetVector<Register> Edited;
   for (const WsEdit &Edit : items(Changes.edits)) {

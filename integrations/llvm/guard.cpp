@@ -52,7 +52,11 @@ struct Guard final : GuardPass {
 
   bool runOnMachineFunction(MachineFunction &MF) override {
     Demands Own = std::move(*Shared);
-    return hasModel(MF) && guard(MF, aliases(), Own.get());
+    if (!hasModel(MF) || !guard(MF, aliases(), Own.get()))
+      return false;
+    // What replaces an instruction needs waits and padding too.
+    guard(MF, aliases(), Own.get());
+    return true;
   }
 };
 

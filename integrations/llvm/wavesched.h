@@ -134,7 +134,7 @@ typedef struct WsAddition {
   uint32_t opcode;
 } WsAddition;
 
-/* New text for a statement of inline assembly. */
+/* New text for a statement of inline assembly. Any other instruction becomes one, with the same registers. */
 typedef struct WsTemplate {
   WsText text;
   uint32_t placement;

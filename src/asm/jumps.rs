@@ -26,6 +26,8 @@ enum Target {
     Code(usize),
     /// A return, or a call that does not come back.
     Outside,
+    /// Past the end of its function, which a correct program never does.
+    Nowhere,
 }
 
 struct Jumps<'a> {
@@ -57,6 +59,9 @@ pub(super) fn functions(
         match target {
             Target::Code(target) => jumps.push((at, target)),
             Target::Outside => program.code[at].opcode = Some(Opcode::S_SETPC_B64_RETURN),
+            // It still ends its block.
+            Target::Nowhere if program.fallen_into.get(at + 1) == Some(&true) => jumps.push((at, at + 1)),
+            Target::Nowhere => {}
         }
     }
     layout::cut(program, &jumps)
@@ -171,6 +176,7 @@ impl Jumps<'_> {
     fn label(&self, name: &str) -> Result<Target, Cause> {
         match self.program.labels.get(name) {
             Some(&Label::Code(at)) => Ok(Target::Code(at)),
+            Some(Label::End) => Ok(Target::Nowhere),
             Some(Label::Data) | None => Err(Cause::NoSuchTarget(excerpt(name))),
         }
     }

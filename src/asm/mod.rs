@@ -24,7 +24,7 @@ mod word;
 
 use index_vec::IndexVec;
 
-pub use compiled::without_unreadable;
+pub use compiled::{with_compiled_lines, without_unreadable};
 pub use error::{Cause, ParseError};
 pub use expand::Assembler;
 pub use inline::read_inline;

@@ -36,6 +36,8 @@ pub(super) struct Place {
 pub(super) enum Label {
     /// The instruction that follows; one past the last, at the end of the code.
     Code(usize),
+    /// After the last instruction of a declared function. LLVM jumps there for `unreachable`.
+    End,
     Data,
 }
 
@@ -161,6 +163,8 @@ impl<'a> Reader<'a> {
                     && self.pending.iter().any(|label| rest.contains(label)) =>
             {
                 self.falls = false;
+                let inner = self.pending.drain(..).filter(|label| *label != symbol(rest));
+                self.program.labels.extend(inner.map(|name| (name, Label::End)));
             }
             ".fill" if rest.rsplit(',').next().map(str::trim_ascii).and_then(integer) == Some(NOP_WORD) => {}
             ".byte" | ".short" | ".hword" | ".word" | ".value" | ".long" | ".int" | ".quad" | ".octa"

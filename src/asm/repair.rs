@@ -16,7 +16,7 @@ impl Listing<'_> {
     pub fn padded(&self, padding: impl IntoIterator<Item = (Origin, u32)>) -> String {
         let mut by_offset = BTreeMap::<usize, u32>::new();
         for (origin, wait_states) in padding {
-            let most = by_offset.entry(self.places[origin].marker.offset).or_default();
+            let most = by_offset.entry(self.offset_of(origin)).or_default();
             *most = wait_states.max(*most);
         }
         let nops =
@@ -27,14 +27,19 @@ impl Listing<'_> {
         )
     }
 
+    /// Where the statement that made an instruction starts, in the user's text.
+    pub fn offset_of(&self, origin: Origin) -> usize {
+        self.places[origin].marker.offset
+    }
+
     /// Where these instructions go in the text.
     pub fn lines_for(&self, insertions: &[Insertion]) -> Lines {
         let mut lines = Lines::new();
         for insertion in insertions {
             let offset = match insertion.site {
-                Site::Before(origin) | Site::Inside(origin, _) => self.places[origin].marker.offset,
+                Site::Before(origin) | Site::Inside(origin, _) => self.offset_of(origin),
                 Site::After(origin) => {
-                    let start = self.places[origin].marker.offset;
+                    let start = self.offset_of(origin);
                     start + self.text[start..].split_inclusive('\n').next().map_or(0, str::len)
                 }
             };

@@ -292,6 +292,7 @@ fn relation(kind: Dependence) -> &'static str {
         Dependence::Memory => "  <- may alias it:",
         Dependence::Ordered => "  <- ordered after it (a fence, a barrier or a volatile access)",
         Dependence::SchedBarrier => "  <- may not cross a sched_barrier",
+        Dependence::FixedRegister => "  <- stays after it, so that a fixed register is not held for longer",
         Dependence::Completion => {
             "  <- stays after it, so that a barrier or a wait still finds an access complete"
         }

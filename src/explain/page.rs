@@ -186,6 +186,7 @@ fn edge_name(kind: Dependence) -> &'static str {
         Dependence::Ordered => "ordered",
         Dependence::SchedBarrier => "sched_barrier",
         Dependence::Completion => "keeps a wait",
+        Dependence::FixedRegister => "fixed register",
     }
 }
 

@@ -56,6 +56,16 @@ impl Changes {
         Ok(changes)
     }
 
+    /// Puts inline assembly in place of these instructions.
+    pub fn replacing(
+        function: &Function,
+        assembly: Vec<(Origin, String)>,
+        compiler: &Compiler,
+    ) -> Result<Self, Refusal> {
+        let templates = assembly.into_iter().map(|(origin, text)| (origin.raw(), text)).collect();
+        Ok(Self { templates, changes_anything: true, ..Self::between(function, function, compiler)? })
+    }
+
     /// Places an instruction of the compiler's, with the rest of its bundle.
     fn place(&mut self, before: &Instruction, after: &Instruction) -> Result<(), Refusal> {
         if !before.members().map(|member| member.origin).eq(after.members().map(|member| member.origin)) {

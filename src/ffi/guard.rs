@@ -18,6 +18,7 @@ pub fn demands(raw: &RawFunction, cpu: Cpu, compiler: &Compiler) -> Result<Deman
     Ok(Demands::new(&read_whole(raw, cpu, compiler)?, cpu, may_alias))
 }
 
+/// After any change the compiler asks once more, since a replaced shift comes before all else.
 pub fn changes(
     raw: &RawFunction,
     cpu: Cpu,
@@ -25,6 +26,10 @@ pub fn changes(
     compiler: &Compiler,
 ) -> Result<Changes, Refusal> {
     let function = read_whole(raw, cpu, compiler)?;
+    let shifts = guard::shift::replacements(&function, cpu, |_| None);
+    if !shifts.is_empty() {
+        return Changes::replacing(&function, shifts, compiler);
+    }
     let lacks = guard::lacks(&function, cpu, demands, None);
     if let Some(cause) = lacks.misaligned {
         let message = format!("the fences of `{}` cannot be checked: {cause}", readable_name(&function.name));

@@ -5,6 +5,7 @@ mod attempt;
 mod commit;
 mod completion;
 mod effort;
+mod fixed;
 mod flags;
 mod goal;
 pub mod hints;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{completion, hints};
+use super::{completion, fixed, hints};
 use crate::graph::{self, Dependence, Edge, NodeId};
 use crate::ir::{BlockId, Function, Instruction};
 use crate::isa::Cpu;
@@ -82,7 +82,7 @@ fn regions_of(
         let edges = within.iter().filter_map(|(from, to)| {
             Some(Edge { from: node(from)?, to: node(to)?, kind: Dependence::Completion })
         });
-        let graph = graph::build(function, &members, edges.collect());
+        let graph = graph::build(function, &members, edges.chain(fixed::edges(function, &members)).collect());
         let (pipelines, warnings) = hints::pipelines(&instructions[span.clone()], &members, &graph, cpu);
         let values = Values::new(&members, &mut live);
         regions.push(Region { block, span, nodes, problem: Problem { graph, pipelines, values }, warnings });

@@ -40,6 +40,8 @@ pub enum Dependence {
     SchedBarrier,
     /// In the input, this order had an access complete at a barrier, a wait or a store.
     Completion,
+    /// One names a fixed vector register, near inline assembly. The allocator cannot spill those.
+    FixedRegister,
 }
 
 /// `from` must stay before `to`.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::shift;
 use crate::asm::{self, Assembler, Cause, Listing, ParseError};
 use crate::isa::Cpu;
 use crate::wait::{AtBarrier, Demands};
@@ -35,6 +36,12 @@ pub fn assembly(
         }
         listing => listing?,
     };
+    let constant = |origin| Some(listing.text_of(origin).rsplit(',').next()?.trim_ascii().to_owned());
+    let shifts = listing.functions.iter().flat_map(|own| shift::replacements(own, listing.cpu, constant));
+    let shifts = shifts.map(|(origin, lines)| (listing.offset_of(origin), lines));
+    if let Some(replaced) = asm::with_compiled_lines(text, shifts) {
+        return assembly(&replaced, cpu, demands, allowed);
+    }
     let (mut guarded, mut insertions, none) = (Guarded::default(), Vec::new(), Demands::default());
     let mut unplaced: BTreeMap<_, _> =
         demands.iter().map(|(name, demands)| (symbol(name), demands)).collect();

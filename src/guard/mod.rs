@@ -1,7 +1,8 @@
 //! The last look at code that is about to ship, in every route. It adds the waits and the padding that the compiler
-//! left out, and changes nothing else. No pass that can drop either runs after it.
+//! left out, and replaces the one instruction that neither makes safe. No pass that can undo that runs after it.
 
 mod assembly;
+pub mod shift;
 #[cfg(test)]
 mod tests;
 

@@ -64,6 +64,51 @@ fn a_fence_at_the_end_of_its_block_waits_there() {
 }
 
 #[test]
+fn so_it_does_where_the_block_has_run_together_with_the_next() {
+    assert_repairs(
+        "gfx942",
+        &format!("{WRITE} | {FENCE} | bb.1: | S_BARRIER"),
+        "ds_write_b32 v0, v1 | +s_waitcnt lgkmcnt(0) | s_barrier",
+    );
+}
+
+#[test]
+fn a_jump_to_the_end_of_a_function_does_not_enter_the_next() {
+    assert_repairs(
+        "gfx942",
+        &format!("{WRITE} | {FENCE} | bb.1: | S_BARRIER"),
+        ".type code,@function | code: | ds_write_b32 v0, v1 | +s_waitcnt lgkmcnt(0) | s_cbranch_scc1 .L1 | s_barrier
+         s_endpgm | .L1: | .Lend: | .size code, .Lend-code | .type next,@function | next: | s_barrier | s_endpgm",
+    );
+}
+
+#[test]
+fn a_shift_by_the_last_vgpr_borrows_a_low_pair() {
+    let guarded = |cpu: &str, code: &str| {
+        let text = assembly(code, cpu.parse().unwrap(), &ByFunction::default(), &ByFunction::default());
+        text.unwrap().text.replace("\n\t", " | ")
+    };
+    for (before, low, after) in [
+        ("v_lshlrev_b64 v[2:3], v7, s[0:1]", 0, "v_lshlrev_b64 v[2:3], v1, s[0:1]"),
+        ("v_lshrrev_b64 v[0:1], v7, v[2:3]", 4, "v_lshrrev_b64 v[0:1], v5, v[2:3]"),
+        ("v_ashrrev_i64 v[6:7], v7, v[6:7]", 0, "v_ashrrev_i64 v[0:1], v1, v[0:1]"),
+        ("v_lshlrev_b64 v[0:1], v7, -1", 2, "v_lshlrev_b64 v[0:1], v3, -1"),
+        ("v_lshrrev_b64 v[6:7], v7, 2.0", 0, "v_lshrrev_b64 v[0:1], v1, 2.0"),
+    ] {
+        let swaps = format!("v_swap_b32 v{low}, v6 | v_swap_b32 v{}, v7", low + 1);
+        assert_eq!(guarded("gfx942", before), format!("{swaps} | {after} | {swaps}"));
+        for (cpu, safe) in [("gfx908", before), ("gfx950", &format!("{before}\nv_mov_b32 v8, 0"))] {
+            assert_eq!(guarded(cpu, safe), safe);
+        }
+    }
+    let in_flight = guarded("gfx950", "ds_read_b32 v0, v2\n\tv_lshlrev_b64 v[2:3], v7, 1");
+    assert!(
+        in_flight.starts_with("ds_read_b32 v0, v2 | s_waitcnt lgkmcnt(0) | v_swap_b32 v0"),
+        "{in_flight}"
+    );
+}
+
+#[test]
 fn a_wait_is_not_put_into_a_clause() {
     assert_repairs(
         "gfx1201",

@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 use super::Rules;
 use super::flow::Flow;
 use super::pass::Pass;
-use crate::ir::{Function, Insertion, Origin, Site};
+use super::profile::Class;
+use super::table::listed_class;
+use crate::ir::{Function, Insertion, Instruction, Origin, Site};
 use crate::isa::immediate::nop_counts;
 use crate::isa::{Cpu, Opcode};
 
@@ -36,4 +38,21 @@ pub(crate) fn missing_padding(function: &Function, cpu: Cpu) -> Vec<Insertion> {
         }
     }
     insertions
+}
+
+/// The shifts that no padding makes safe, apart from those in inline assembly or in a bundle.
+pub(crate) fn shifts_by_last_vgpr(function: &Function, cpu: Cpu) -> Vec<&Instruction> {
+    let is_shift = |one: &&Instruction| {
+        one.opcode.is_some_and(|opcode| listed_class(opcode.name()).contains(Class::SHIFT_64))
+    };
+    let mut shifts: Vec<_> = function.instructions().filter(is_shift).collect();
+    if !shifts.is_empty() {
+        let rules = Rules::new(cpu);
+        let mut flow = Flow::new(function, &rules, &|origin| origin);
+        let hazards = Pass::new(&mut flow, rules).shifts_by_last_vgpr();
+        let unsafe_ones: Vec<_> =
+            hazards.iter().filter_map(|one| flow.steps[one.consumer].instruction).collect();
+        shifts.retain(|&shift| unsafe_ones.iter().any(|&other| std::ptr::eq(shift, other)));
+    }
+    shifts
 }

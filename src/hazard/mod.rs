@@ -16,7 +16,7 @@ mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub(crate) use missing::missing_padding;
+pub(crate) use missing::{missing_padding, shifts_by_last_vgpr};
 pub(crate) use profile::Profile;
 pub use report::{Finding, Place, Report, Surplus};
 pub(crate) use rules::{Gap, Rules};

@@ -182,7 +182,7 @@ impl<'a, 'b> Pass<'a, 'b> {
     }
 
     /// A 64-bit shift reads the VGPR after its amount, which fails if that one is not allocated.
-    fn shifts_by_last_vgpr(&self) -> Vec<Hazard> {
+    pub fn shifts_by_last_vgpr(&self) -> Vec<Hazard> {
         let rows = self.rules.select(|row| row.scope == Scope::LastVgpr);
         let steps = &self.flow.steps;
         let end_of = |register| match register {

@@ -44,6 +44,7 @@ pub fn repair(
             demands,
             allowed,
             added_events,
+            first_event: event,
             event,
             barrier,
             found: Found::default(),
@@ -85,7 +86,8 @@ struct Walk<'a> {
     allowed: Option<&'a [AtBarrier]>,
     /// See [`Demands::align`].
     added_events: usize,
-    /// The numbers of the next event and barrier.
+    /// The number of the block's first event, and those of the next event and barrier.
+    first_event: usize,
     event: usize,
     barrier: usize,
     shelter: Option<Shelter>,
@@ -94,14 +96,11 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn through<'f>(&mut self, instructions: &'f [Instruction], state: &mut InFlight<'f>) {
-        let first_event = self.event;
         let end = instructions.iter().position(|one| one.is(OpcodeFlags::TERMINATOR));
         let (body, terminators) = instructions.split_at(end.unwrap_or(instructions.len()));
         body.iter().for_each(|head| self.pass(head, state));
-        if let Some(last) = (self.event > first_event).then(|| self.demands_of(self.event - 1)).flatten() {
-            let site = terminators.first().map(Site::before).or(body.last().map(Site::after));
-            let waits = self.waits_for(&last.at_block_end, state);
-            site.into_iter().for_each(|site| self.insert(&waits, site, state));
+        if let Some(site) = terminators.first().map(Site::before).or(body.last().map(Site::after)) {
+            self.insert(&self.owed_after_last_event(state), site, state);
         }
         terminators.iter().for_each(|head| self.pass(head, state));
     }
@@ -139,6 +138,8 @@ impl<'a> Walk<'a> {
         waits.extend(
             self.demands_of(self.event).into_iter().flat_map(|event| self.waits_for(&event.before, state)),
         );
+        // Two blocks are one in assembly once the branch between them is gone.
+        waits.extend(self.owed_after_last_event(state));
         let is_tensor = issued.counters(cpu) == [Counter::Tensor];
         waits.extend(state.iter().filter(|pending| is_tensor && pending.id == TENSOR_WAIT).map(wait_for));
         if let Some(allowed) =
@@ -178,6 +179,11 @@ impl<'a> Walk<'a> {
 
     fn demands_of(&self, event: usize) -> Option<&'a super::demands::Event> {
         self.demands.event(event.checked_sub(self.added_events)?)
+    }
+
+    fn owed_after_last_event(&self, state: &InFlight) -> Waits {
+        let last = (self.event > self.first_event).then(|| self.demands_of(self.event - 1)).flatten();
+        last.map_or_else(Waits::new, |last| self.waits_for(&last.at_block_end, state))
     }
 
     fn waits_for(&self, needs: &[Need], state: &InFlight) -> Waits {

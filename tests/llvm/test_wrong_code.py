@@ -155,3 +155,55 @@ def test_a_wmmas_c_is_not_written_within_four_valu_slots(final):
     code = [line for line in final("wmma-c-reused.gfx1250.hip") if line.startswith("v_")]
     wmma, *after = code[place(code, "v_wmma") :]
     assert not any(written(line) & operands(wmma)[3] for line in after[:4]), after
+
+
+SHIFT = """
+define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+  %amount = call i32 asm sideeffect "v_mov_b32 $0, 3", "={v7}"()
+  %value = load volatile i64, ptr addrspace(1) %out
+  %wide = zext i32 %amount to i64
+  %shifted = lshr i64 %value, %wide
+  store i64 %shifted, ptr addrspace(1) %out
+  ret void
+}
+"""
+
+
+@pytest.mark.parametrize("cpu", ["gfx90a", "gfx942", "gfx950"])
+def test_no_wide_shift_takes_its_amount_from_the_last_vgpr(final, tmp_path, cpu):
+    assert re.search(r"v_lshrrev_b64 \S+ v7,", run("llc-22", TARGET, "-mcpu=gfx942", input=SHIFT))
+    (tmp_path / "shift.ll").write_text(f'target triple = "amdgcn-amd-amdhsa"{SHIFT}')
+    code = final(tmp_path / "shift.ll", cpu)
+    assert operands(code[place(code, "v_lshrrev_b64")])[1] != {7}
+
+
+def test_a_function_that_ends_in_unreachable_is_checked(wavesched):
+    body = """(i32 %n, ptr addrspace(1) %out) {
+      %is_right = icmp eq i32 %n, 0
+      br i1 %is_right, label %right, label %wrong, !prof !{!"branch_weights", i32 2000, i32 1}
+    right:
+      store i32 1, ptr addrspace(1) %out
+      fence syncscope("agent") release
+      ret void
+    wrong:
+      call void asm sideeffect "", ""()
+      unreachable
+    }
+    """
+    module = "".join(f"define amdgpu_kernel void @{name}{body}" for name in "ab")
+    done = execute(wavesched, "compile", "--cpu", "gfx942", "-", input=module)
+    assert "warning" not in done.stderr
+
+
+def test_assembly_that_takes_every_vgpr_still_compiles(plugin):
+    module = """define void @f(ptr addrspace(3) %cell) "amdgpu-waves-per-eu"="8,8" "amdgpu-agpr-alloc"="0" {
+      %new = call i32 asm "", "=v"()
+      %all = call {<32 x i32>, <32 x i32>} asm sideeffect "", "={v[0:31]},={v[32:63]}"()
+      %old = atomicrmw xchg ptr addrspace(3) %cell, i32 %new monotonic
+      %low = extractvalue {<32 x i32>, <32 x i32>} %all, 0
+      %high = extractvalue {<32 x i32>, <32 x i32>} %all, 1
+      call void asm sideeffect "", "{v[0:31]},{v[32:63]}"(<32 x i32> %low, <32 x i32> %high)
+      call void asm "; $0", "v"(i32 %old)
+      ret void
+    }"""
+    assert "ds_wrxchg" in run("llc-22", TARGET, "-mcpu=gfx90a", f"-load={plugin}", "-misched=wavesched", input=module)

@@ -94,3 +94,10 @@ fn assembly_that_counts_on_luck_is_not_scheduled() {
     assert_eq!(reason("gfx1250", from_scalar), "");
     assert_eq!(reason("gfx1201", &from_scalar.replace("%3", "%0")), "");
 }
+
+#[test]
+fn a_fixed_vector_register_is_held_no_longer() {
+    let compare = "S_CMP_LT_U32 %3, 7, implicit-def $scc";
+    assert!(is_hoisted(compare, &["INLINEASM &\"\", 1, 12, implicit-def dead early-clobber $vgpr7"]));
+    assert!(!is_hoisted(compare, &["$vgpr7 = COPY %2", "INLINEASM &\"\", 1, 9, $vgpr7"]));
+}

@@ -110,7 +110,7 @@ fn a_shift_by_the_last_vgpr_is_reported_and_cannot_be_padded() {
     assert_eq!((findings.len(), findings[0].rule, findings[0].repairable), (1, LONGER[2], false));
     assert_eq!(found("gfx90a", &format!("{text}\ns_branch next\nnext: v_mov_b32 v8, 0")), []);
     assert_eq!(found("gfx90a", "v_lshlrev_b64 v[0:1], v6, v[2:3]"), []);
-    assert_eq!(found("gfx942", text), []);
+    assert_eq!(found("gfx908", text), []);
 }
 
 #[test]
