@@ -18,6 +18,9 @@ pub fn may_have_any(mir: &str) -> bool {
 
 /// `mir` is what llc printed under [`BEFORE_WAITS`].
 pub fn read(mir: &str, cpu: Cpu) -> Result<ByFunction<Demands>, ParseError> {
+    if mir_text::functions(mir).next().is_none() {
+        return Ok(ByFunction::default());
+    }
     let functions = Module::parse(mir)?.functions.into_iter().map(|mut function| {
         asm::read_inline(&mut function, cpu, &Assembler::default());
         let demands = Demands::new(&function, cpu, |fill, access| function.may_conflict(fill, access));

@@ -3,23 +3,17 @@
 //! `ATOMIC_FENCE` holds its scope as a bare number, which llc gives to each name as it first meets it. The IR in a MIR
 //! file has lost dead code and is in another order than the input, so there the same number can mean another scope.
 
-use memchr::memmem;
+use crate::mir::{FIXED_SCOPES, numbered_scopes, scope_names};
 
 const FENCE: &str = "ATOMIC_FENCE ";
-/// These have their numbers from the start. The second is the system scope.
-const FIXED: [&str; 2] = ["singlethread", ""];
 const ORDERINGS: [(&str, &str); 4] = [("4", "acquire"), ("5", "release"), ("6", "acq_rel"), ("7", "seq_cst")];
 
 /// The names of the scopes, each at its number, once llc has read this text or bitcode.
 pub fn numbering(module: &[u8]) -> Vec<String> {
-    let names = if super::setup::is_bitcode(module) { in_bitcode(module) } else { in_text(module) };
-    let mut numbered = FIXED.map(String::from).to_vec();
-    for name in names {
-        if !numbered.contains(&name) {
-            numbered.push(name);
-        }
+    match super::setup::is_bitcode(module) {
+        true => numbered_scopes(in_bitcode(module)),
+        false => numbered_scopes(scope_names(module).map(String::from)),
     }
-    numbered
 }
 
 /// A function's MIR with its fences taken from one numbering to another. `None` if some fence would then be unlike
@@ -45,42 +39,12 @@ pub fn renumbered(function: &str, definition: &str, from: &[String], to: &[Strin
     Some(text)
 }
 
-/// The string after each `syncscope`, outside comments and other strings.
-fn in_text(mut text: &[u8]) -> Vec<String> {
-    let (mut names, mut is_scope) = (Vec::new(), false);
-    while let Some(start) = memchr::memchr3(b'"', b';', b'/', text) {
-        let code = text[..start].trim_ascii_end();
-        let code = code.strip_suffix(b"(").unwrap_or(code).trim_ascii_end();
-        if !code.is_empty() {
-            is_scope = code.ends_with(b"syncscope") && ends_in_keyword(code);
-        }
-        let (opening, closing) = match text[start] {
-            b'"' => ("\"", "\""),
-            b';' => (";", "\n"),
-            _ => ("/*", "*/"),
-        };
-        let inside = text.get(start + opening.len()..).unwrap_or_default();
-        let Some(end) = memmem::find(inside, closing.as_bytes()) else { break };
-        if closing == "\"" && std::mem::take(&mut is_scope) {
-            names.push(String::from_utf8_lossy(&inside[..end]).into());
-        }
-        text = &inside[end + closing.len()..];
-    }
-    names
-}
-
-/// Whether the last word is no part of a name, as it is in `@syncscope`.
-fn ends_in_keyword(code: &[u8]) -> bool {
-    let before = code.iter().rev().find(|byte| !byte.is_ascii_lowercase());
-    before.is_none_or(|byte| byte.is_ascii_whitespace() || b")>]}".contains(byte))
-}
-
 /// The names are a block of plain records that starts at a 32-bit word and opens with the fixed two. That is enough
 /// to find it without reading the rest. If there is not just one such block, no name is known.
 fn in_bitcode(module: &[u8]) -> Vec<String> {
     let mut blocks = (0..module.len()).step_by(4).filter_map(|start| {
         let mut bits = Bits { bytes: &module[start..], position: 0 };
-        FIXED.iter().all(|fixed| bits.name().as_deref() == Some(fixed)).then_some(bits)
+        FIXED_SCOPES.iter().all(|fixed| bits.name().as_deref() == Some(fixed)).then_some(bits)
     });
     match (blocks.next(), blocks.next()) {
         (Some(mut bits), None) => std::iter::from_fn(|| bits.name()).collect(),

@@ -1,16 +1,16 @@
-//! Fixed vector registers near inline assembly, before allocation.
+//! Fixed vector registers before allocation: those of arguments, results and inline assembly.
 //!
-//! The allocator can spill a virtual register, but not a fixed one, nor a statement's operands. Where assembly takes
-//! nearly all registers, a fixed one that is held across one more instruction makes the compile fail.
+//! The allocator can spill or move a virtual register, but not a fixed one. One that is held across one more
+//! instruction may leave no room for a wide operand, and the compile then fails.
 
 use crate::graph::{Dependence, Edge, NodeId};
 use crate::ir::{Function, Instruction, OperandFlags, Register};
 use crate::isa::Bank;
 
-/// In a region with inline assembly, nothing passes an instruction that starts or ends the life of such a register.
+/// Nothing passes an instruction that starts or ends the life of such a register.
 pub fn edges(function: &Function, nodes: &[&Instruction]) -> Vec<Edge> {
     let mut edges = Vec::new();
-    if function.registers.is_empty() || nodes.iter().all(|node| node.inline_asm.is_none()) {
+    if function.registers.is_empty() {
         return edges;
     }
     let mut last = None;

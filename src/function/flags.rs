@@ -115,7 +115,7 @@ fn virtual_part(operand: RegisterOperand) -> Option<(VirtualId, Lanes)> {
     }
 }
 
-fn registers_mut(instruction: &mut Instruction) -> impl Iterator<Item = &mut RegisterOperand> {
+pub(super) fn registers_mut(instruction: &mut Instruction) -> impl Iterator<Item = &mut RegisterOperand> {
     instruction.all_operands_mut().filter_map(|operand| match operand {
         Operand::Register(register) => Some(register),
         _ => None,

@@ -17,9 +17,7 @@ pub enum Objection {
     Unreadable(Cause),
     #[error("its inline assembly uses {0} and does not declare it")]
     Undeclared(String),
-    #[error(
-        "its inline assembly sets m0, the compiler then sets it again, and the text does not settle which is meant"
-    )]
+    #[error("its inline assembly and the compiler both set m0, and the text does not settle which is meant")]
     AmbiguousM0,
     #[error("its inline assembly has `{0}`, whose hazards on this CPU are not all known")]
     UnknownHazards(String),

@@ -4,8 +4,10 @@
 //! writes that 0 to M0 once, sometimes just below the first such statement, and LLVM's scheduler happens to hoist it.
 //! Other kernels put a saved value back into M0 in the same words, and do mean the compiler's write to win.
 
+use index_vec::IndexVec;
+
 use super::regions::spans;
-use crate::ir::{Function, Instruction, Origin, Register, RegisterOperand};
+use crate::ir::{BlockId, Function, Instruction, Origin, Register, RegisterOperand};
 use crate::isa::{Opcode, PhysicalRegister};
 use crate::report::Warning;
 
@@ -20,13 +22,13 @@ pub fn settle(function: &mut Function) -> Result<Option<Warning>, Option<Origin>
     let feeds_compiler = !clashes.is_empty() && only_the_compiler_reads_m0(function);
     for &(block, setter, constant) in &clashes {
         let instructions = &function.blocks[block].instructions;
-        if restores_m0(&instructions[setter], function) {
+        if saver_of(&instructions[setter], function).is_some() {
             continue;
         }
         let origin = instructions[setter].origin;
         let is_wall = |one: &Instruction| one.opcode == Some(Opcode::SCHED_BARRIER);
         if !feeds_compiler
-            || instructions[constant].immediate(1) != Some(0)
+            || !is_zero(&instructions[constant])
             || instructions[setter..constant].iter().any(is_wall)
         {
             return Err(origin);
@@ -36,7 +38,87 @@ pub fn settle(function: &mut Function) -> Result<Option<Warning>, Option<Origin>
         warning.get_or_insert_with(|| Warning::about(origin, message));
         function.blocks[block].instructions[setter..=constant].rotate_right(1);
     }
-    Ok(warning)
+    overwritten_for_compiler(function).map_or(Ok(warning), |statement| Err(Some(statement)))
+}
+
+/// What M0 may hold, as far as the compiler's own readers care.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Held {
+    /// Whether the compiler's last write may be anything but the 0 of a null address.
+    is_address: bool,
+    /// A statement that has replaced the compiler's value.
+    overwritten_by: Option<Origin>,
+    /// The statement that last saved the compiler's value, on every path.
+    saved_by: Option<Origin>,
+}
+
+impl Held {
+    fn or(self, other: Self) -> Self {
+        Self {
+            is_address: self.is_address || other.is_address,
+            overwritten_by: self.overwritten_by.max(other.overwritten_by),
+            saved_by: self.saved_by.filter(|_| self.saved_by == other.saved_by),
+        }
+    }
+}
+
+/// A statement whose undeclared write stands between one of the compiler's and its reader, on some path. LLVM's
+/// scheduler may happen to part them.
+fn overwritten_for_compiler(function: &Function) -> Option<Origin> {
+    function.instructions().find(|one| sets_m0_unseen(one))?;
+    let feeds_compiler = !assembly_reads_m0(function);
+    let mut starts: IndexVec<BlockId, Option<Held>> = function.blocks.iter().map(|_| None).collect();
+    let mut open = vec![(BlockId::new(0), Held::default())];
+    while let Some((block, arriving)) = open.pop() {
+        let mut held = starts[block].map_or(arriving, |known| known.or(arriving));
+        if starts[block].replace(held) == Some(held) {
+            continue;
+        }
+        for one in function.blocks[block].instructions.iter().filter(|one| uses_of_m0(one).next().is_some()) {
+            if one.inline_asm.is_none() && reads_m0(one) && held.overwritten_by.is_some() {
+                return held.overwritten_by;
+            }
+            if one.inline_asm.is_some() && reads_m0(one) && held.overwritten_by.is_none() && has_output(one) {
+                held.saved_by = one.origin;
+            }
+            if sets_m0_unseen(one) {
+                let is_meant = match saver_of(one, function) {
+                    Some(saver) => saver.origin == held.saved_by,
+                    None => only_sets_m0(one) && feeds_compiler && !held.is_address,
+                };
+                held.overwritten_by = one.origin.filter(|_| !is_meant);
+            } else if one.inline_asm.is_none() && uses_of_m0(one).any(RegisterOperand::is_def) {
+                held = Held { is_address: !is_zero(one), ..Held::default() };
+            }
+        }
+        open.extend(function.blocks[block].successors.iter().map(|&next| (next, held)));
+    }
+    None
+}
+
+fn is_zero(write: &Instruction) -> bool {
+    write.opcode == Some(Opcode::S_MOV_B32) && write.immediate(1) == Some(0)
+}
+
+fn has_output(statement: &Instruction) -> bool {
+    statement.registers().any(|own| own.is_def() && matches!(own.register, Register::Virtual { .. }))
+}
+
+/// Whether it is assembly that leaves another value in M0. One that saves and restores M0 by itself does not.
+fn sets_m0_unseen(statement: &Instruction) -> bool {
+    let Some(code) = statement.inline_code() else { return false };
+    let mut users = code.instructions().filter(|inner| uses_of_m0(inner).next().is_some()).peekable();
+    let moved = |inner: &Instruction| {
+        let mut registers = inner.registers().map(|operand| operand.register);
+        registers.next().zip(registers.next()).filter(|_| inner.opcode == Some(Opcode::S_MOV_B32))
+    };
+    let saved = users.peek().and_then(|first| moved(first)).filter(|first| first.1 == M0);
+    let last_write = users.filter(|inner| uses_of_m0(inner).any(RegisterOperand::is_def)).last();
+    last_write.is_some_and(|last| saved.is_none_or(|(copy, _)| moved(last) != Some((M0, copy))))
+}
+
+fn assembly_reads_m0(function: &Function) -> bool {
+    function.instructions().any(|one| one.inline_asm.is_some() && one.issues_any(reads_m0))
 }
 
 /// The block and the indices of each statement that only sets M0, and of a constant in its region that then does so
@@ -83,12 +165,11 @@ fn only_the_compiler_reads_m0(function: &Function) -> bool {
         let users: Vec<_> = instructions.iter().filter(|one| uses_of_m0(one).next().is_some()).collect();
         users.windows(2).any(|pair| only_sets_m0(pair[0]) && reads_m0(pair[1]))
     };
-    !function.instructions().any(|one| one.inline_asm.is_some() && one.issues_any(reads_m0))
-        && function.blocks.iter().any(|block| is_read_next(&block.instructions))
+    !assembly_reads_m0(function) && function.blocks.iter().any(|block| is_read_next(&block.instructions))
 }
 
-/// Whether the value that it sets is, through any copies, one that other assembly took from M0.
-fn restores_m0(setter: &Instruction, function: &Function) -> bool {
+/// The statement that took from M0 the value that this one puts back, through any copies.
+fn saver_of<'f>(setter: &'f Instruction, function: &'f Function) -> Option<&'f Instruction> {
     const MOST_COPIES: usize = 8;
     let input =
         |one: &Instruction| one.registers().find(|operand| operand.reads()).map(|operand| operand.register);
@@ -102,5 +183,5 @@ fn restores_m0(setter: &Instruction, function: &Function) -> bool {
         std::iter::successors(Some(setter), |one| only_writer(input(one)?)).skip(1).take(MOST_COPIES);
     sources
         .find(|one| one.opcode != Some(Opcode::COPY))
-        .is_some_and(|one| one.inline_asm.is_some() && reads_m0(one))
+        .filter(|one| only_sets_m0(setter) && one.inline_asm.is_some() && reads_m0(one))
 }

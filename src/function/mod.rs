@@ -21,6 +21,7 @@ pub mod supply;
 #[cfg(test)]
 mod tests;
 pub mod traces;
+mod undefined;
 mod waves;
 
 pub use goal::Goal;
@@ -55,6 +56,7 @@ pub fn schedule_prepared(function: &mut Function, cpu: Cpu, options: &Options) -
     if let Err(refusal) = limits::check(function).and_then(|()| limits::check_unpadded(function)) {
         return Report::refusal(refusal);
     }
+    undefined::keep_lanes_defined(function);
     let outline = Outline::new(function, cpu, options);
     let relocated = (!options.no_remat).then(|| with_moves(&outline)).flatten();
     let (mut scheduled, report) = relocated.unwrap_or_else(|| in_place(&outline, waves::best));

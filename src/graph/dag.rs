@@ -40,7 +40,7 @@ pub enum Dependence {
     SchedBarrier,
     /// In the input, this order had an access complete at a barrier, a wait or a store.
     Completion,
-    /// One names a fixed vector register, near inline assembly. The allocator cannot spill those.
+    /// One names a fixed vector register before allocation. The allocator cannot spill those.
     FixedRegister,
 }
 

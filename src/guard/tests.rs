@@ -218,3 +218,19 @@ fn no_barrier_sees_more_than_in_another_build() {
     let (input, expected) = texts(&format!("{write} | {read} | +s_waitcnt lgkmcnt(1) | s_barrier"));
     assert_eq!(guard(&input, other.at_barriers).text, expected);
 }
+
+#[test]
+fn machine_ir_gets_its_padding_inside_and_around_inline_assembly() {
+    let cpu = "gfx942".parse().unwrap();
+    let text = "---\nname: f\nbody: |\n  bb.0:
+    INLINEASM &\"v_exp_f32 v0, v1\\0Av_exp_f32 v3, v1\\0Av_add_f32 v2, v3, v3\\0Av_exp_f32 v0, v1\", 1
+    $vgpr4 = V_MOV_B32_e32 $vgpr0, implicit $exec\n...\n";
+    let mut function = Module::parse(text).unwrap().functions.remove(0);
+    assert_eq!(asm::read_inline(&mut function, cpu, &Assembler::default()), None);
+    let lacks = super::lacks(&function, cpu, &Demands::default(), None);
+    let repaired = super::with_insertions(&function, lacks.insertions);
+    let [statement, nop, _] = repaired.instructions().collect::<Vec<_>>()[..] else { panic!("{repaired:?}") };
+    let lines: Vec<_> = statement.inline_asm.as_ref().unwrap().text.lines().map(str::trim).collect();
+    assert_eq!(lines[1..4], ["v_exp_f32 v3, v1", "s_nop 0", "v_add_f32 v2, v3, v3"]);
+    assert_eq!((nop.opcode, nop.immediate(0)), (Some(crate::isa::Opcode::S_NOP), Some(0)));
+}

@@ -24,7 +24,7 @@ use std::sync::OnceLock;
 
 pub use document::{is_llvm_ir, is_mir};
 pub use error::ParseError;
-pub use llvm_ir::read_attributes;
+pub use llvm_ir::{FIXED_SCOPES, numbered_scopes, read_attributes, scope_names};
 
 use crate::ir::{Function, Origin, SourceLocation};
 use layout::{FunctionText, Offset};

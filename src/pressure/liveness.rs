@@ -100,7 +100,7 @@ impl LiveSet {
 }
 
 /// A write of a virtual register.
-pub(super) struct Write {
+pub struct Write {
     pub id: VirtualId,
     pub bank: Bank,
     pub lanes: Lanes,
@@ -108,7 +108,7 @@ pub(super) struct Write {
     pub ends: Lanes,
 }
 
-pub(super) fn writes(instruction: &Instruction) -> impl Iterator<Item = Write> {
+pub fn writes(instruction: &Instruction) -> impl Iterator<Item = Write> {
     instruction.all_registers().filter_map(|operand| match operand.register {
         Register::Virtual { id, bank, lanes } if operand.is_def() => {
             let ends = if operand.flags.contains(OperandFlags::UNDEF) { Lanes::MAX } else { lanes };
@@ -118,7 +118,7 @@ pub(super) fn writes(instruction: &Instruction) -> impl Iterator<Item = Write> {
     })
 }
 
-pub(super) fn reads(instruction: &Instruction) -> impl Iterator<Item = (VirtualId, Bank, Lanes)> {
+pub fn reads(instruction: &Instruction) -> impl Iterator<Item = (VirtualId, Bank, Lanes)> {
     instruction.all_registers().filter_map(|operand: RegisterOperand| match operand.register {
         Register::Virtual { id, bank, lanes } if operand.reads() => Some((id, bank, lanes)),
         _ => None,

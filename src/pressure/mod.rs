@@ -11,6 +11,6 @@ mod values;
 
 pub use allocation::allocated;
 pub use count::Pressure;
-pub use liveness::{LiveSet, Liveness};
+pub use liveness::{LiveSet, Liveness, reads, writes};
 pub use occupancy::{Margin, Occupancy};
 pub use values::{ValueId, Values};

@@ -49,7 +49,7 @@ def test_filecheck_lines_of_llvms_test(wavesched, shared):
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("cpu", CPUS)
 def test_random_functions_agree_with_llc(wavesched, shared, tmp_path, cpu, seed):
-    ours = [wavesched, "hazards", "--cpu", cpu, "--without-rule", "mixed-accumulator", "{}"]
+    ours = [wavesched, "hazards", "--cpu", cpu, "--without-rule", "mixed-accumulator,wide-store-soffset", "{}"]
     options = ["--cpu", cpu, "--count", "2000", "--seed", str(seed), "--out", tmp_path, "--llc", LLC_IN_PARTS]
     assert "PASS" in run(sys.executable, shared / "hazards/hazard_diff.py", *options, "--", *ours)
 

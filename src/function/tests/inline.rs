@@ -60,8 +60,20 @@ fn an_m0_that_may_be_meant_either_way_is_not_scheduled() {
         &[SET, &other, FILL, SET, FILL],
         &[SET, OWN_FILL, SET, ZERO, FILL, SET, FILL],
         &[SET, "SCHED_BARRIER 1", ZERO, FILL, SET, FILL],
+        &[&other, SET, FILL],
+        &[ZERO, SET, OWN_FILL, "SCHED_BARRIER 0", FILL],
+        &[SAVE, &other, OWN_FILL, RESTORE, FILL],
     ] {
         assert!(objection("gfx942", lines).unwrap().contains("does not settle"), "{lines:?}");
+    }
+    let by_itself = "INLINEASM &\"s_mov_b32 $0, m0\\0As_mov_b32 m0, $1\\0As_mov_b32 m0, $0\", 1, 11, def %4:sreg_32, 9, %3";
+    for lines in [
+        &[ZERO, SET, FILL][..],
+        &[&other, SAVE, SET, OWN_FILL, RESTORE, FILL],
+        &[&other, by_itself, FILL],
+        &[SET, OWN_FILL, &other, FILL],
+    ] {
+        assert_eq!(objection("gfx942", lines), None, "{lines:?}");
     }
 }
 

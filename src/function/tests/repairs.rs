@@ -110,3 +110,22 @@ fn coexec_holds_a_wmmas_dying_operand_past_the_valu_in_its_window() {
     );
     assert!(!scheduled(Strategy::MaxOccupancy).contains("KILL"));
 }
+
+#[test]
+fn lanes_that_a_loop_reads_and_carries_are_not_left_undefined() {
+    let scheduled = |target: &str| {
+        let text = mir(&format!(
+            "bb.0:
+            %0:sreg_64 = S_MOV_B64 0
+            bb.1:
+            %1:sreg_32 = S_MOV_B32 %0.sub1
+            undef %0.sub0:sreg_64 = S_MOV_B32 %1
+            S_CBRANCH_SCC1 {target}, implicit undef $scc
+            bb.2:
+            S_ENDPGM 0, implicit %0.sub0"
+        ));
+        schedule(&text, "gfx942".parse().ok(), &Options::default()).unwrap().text
+    };
+    assert!(scheduled("%bb.1").contains("    %0.sub0:sreg_64 = S_MOV_B32 %1"));
+    assert!(scheduled("%bb.2").contains("    undef %0.sub0:sreg_64 = S_MOV_B32 %1"));
+}

@@ -16,6 +16,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 pub use attributes::read_attributes;
+pub use fences::{FIXED_SCOPES, numbered_scopes, scope_names};
 pub(super) use pointers::Analysis;
 pub(super) use tags::TagNodes;
 pub(super) use types::pointer_bits;
