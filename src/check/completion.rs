@@ -142,8 +142,9 @@ fn step<'a>(
     };
     let mut look = |state: &State<'a>| {
         if (is_checkpoint || !overtaken.is_empty()) && !std::mem::replace(&mut is_looked_at, true) {
-            let matters =
-                |one: &Open| !one.access.is_invariant_load() && (is_checkpoint || one.access.is(overtaken));
+            let matters = |one: &Open| {
+                one.access.touches_mutable_memory() && (is_checkpoint || one.access.is(overtaken))
+            };
             open.extend(
                 state
                     .iter()

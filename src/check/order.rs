@@ -21,7 +21,7 @@ pub fn check(matching: &Matching, violations: &mut Vec<Violation>) {
         for (_, source) in matching.output(block).filter(|(_, source)| !source.moved) {
             let index = source.place.index;
             let instruction = &old[index];
-            let (ordered, varies) = (instruction.is_ordered(), touches_changing_memory(instruction));
+            let (ordered, varies) = (instruction.is_ordered(), instruction.touches_mutable_memory());
             let observable = ordered || varies || instruction.is(OpcodeFlags::FP_EXCEPTION);
             let kinds = ANYTHING
                 | only_if(observable, OBSERVABLE)
@@ -41,10 +41,6 @@ pub fn check(matching: &Matching, violations: &mut Vec<Violation>) {
 
 fn only_if(condition: bool, kinds: u32) -> u32 {
     if condition { kinds } else { 0 }
-}
-
-fn touches_changing_memory(instruction: &Instruction) -> bool {
-    instruction.is(OpcodeFlags::MAY_LOAD | OpcodeFlags::MAY_STORE) && !instruction.is_invariant_load()
 }
 
 /// The classes that may not cross it. A bundle holds back all that any of its members does.

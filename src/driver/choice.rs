@@ -1,24 +1,13 @@
 //! Holds wavesched's code against the stock compile's, and makes the output of whichever each function is to get.
 
 use super::assembly::Assembly;
-use super::llc::Llc;
+use super::job::Job;
 use super::route::{Routed, Setback};
-use super::stock::Stock;
+use super::stock::{GuardedStock, Stock};
 use super::{CompileError, Compiled, Emit, Fallback, Reference, mir_text, object, verdict};
 use crate::check::arithmetic;
 use crate::guard::{self, ByFunction};
-use crate::isa::Cpu;
 use crate::report::{Warning, readable_name};
-
-/// What a compile is to make, and from which tools.
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub llc: &'a Llc,
-    pub cpu: Cpu,
-    pub emit: Emit,
-    pub reference: Reference,
-    pub ignore_pressure: bool,
-}
 
 impl Job<'_> {
     /// Whether the stock compile could change nothing, whatever order it finds. `unbroken` is in some order.
@@ -122,11 +111,11 @@ impl Job<'_> {
         self,
         mut compiled: Compiled,
         ours: Option<&str>,
-        stock: &Stock,
+        stock: &mut Stock,
         assembly: &str,
         messages: String,
     ) -> Result<Compiled, CompileError> {
-        let (guarded, doubts) = stock.guarded(assembly, self.cpu, self.reference);
+        let GuardedStock { text: guarded, is_repaired, doubts } = stock.guarded(assembly, self)?;
         compiled.report.warnings.extend(doubts.into_iter().map(|doubt| Warning::about(None, doubt)));
         let theirs = Assembly::parse(&guarded);
         let names: Vec<&str> = compiled.fallbacks.iter().map(|fallback| fallback.function.as_str()).collect();
@@ -143,7 +132,7 @@ impl Job<'_> {
         compiled.output = match (mixed, self.emit) {
             (Some(mixed), _) => mixed.into(),
             (None, Emit::Asm) => guarded.into(),
-            (None, Emit::Obj) if guarded == assembly => stock.object()?,
+            (None, Emit::Obj) if !is_repaired => stock.object()?,
             (None, Emit::Obj) => object::assemble(&guarded, self.llc, self.cpu)?,
         };
         let is_ours = |name: &str| compiled.fallbacks.iter().all(|fallback| fallback.function != name);

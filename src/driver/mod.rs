@@ -11,6 +11,7 @@ mod definitions;
 mod demands;
 mod fence;
 mod frame;
+mod job;
 mod llc;
 mod lost;
 mod mir_text;
@@ -31,7 +32,7 @@ use crate::isa::Cpu;
 use crate::options::Options;
 use crate::report::{Report, Warning, readable_name};
 use assembly::Assembly;
-use choice::Job;
+use job::Job;
 use route::{Route, Selected};
 use stock::Stock;
 

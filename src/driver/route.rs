@@ -14,8 +14,8 @@ use crate::report::{Report, Warning};
 use crate::{Scheduled, text};
 
 /// A caller is compiled before its callee's registers are known, so the callee must keep to the calling convention.
-const IN_STEPS: &str = "-enable-ipra=false";
-const SELECTION: [&str; 2] = [IN_STEPS, "-stop-before=machine-scheduler"];
+pub const NO_IPRA: &str = "-enable-ipra=false";
+const SELECTION: [&str; 2] = [NO_IPRA, "-stop-before=machine-scheduler"];
 
 /// Starting after the scheduler would lose the passes that hang on it, the set-up of whole-wave code among them.
 const FROM_SCHEDULING: &str = "-start-before=machine-scheduler";
@@ -234,7 +234,7 @@ fn last_steps(from: &'static str, emit: Emit, mir: &str) -> impl Iterator<Item =
 }
 
 fn resuming<'a>(step: &[&'a str]) -> Vec<&'a str> {
-    [&["-x=mir", IN_STEPS], UNSCHEDULED.as_slice(), step].concat()
+    [&["-x=mir", NO_IPRA], UNSCHEDULED.as_slice(), step].concat()
 }
 
 fn resume(llc: &Llc, mir: &str, step: &[&str]) -> Result<Printed, Setback> {

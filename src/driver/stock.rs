@@ -2,6 +2,7 @@
 //! for only if it is needed: LLVM's solver for groups can take a hundred times as long as the rest of a compile.
 
 use super::assembly::Assembly;
+use super::job::Job;
 use super::llc::{Llc, Printed, Run};
 use super::{CompileError, Emit, OBJECT, Reference, UNSCHEDULED, demands, fence, route};
 use crate::guard::{self, ByFunction};
@@ -19,6 +20,14 @@ pub struct Stock<'a> {
     pub fenced: Vec<String>,
     /// A warning, if the compile failed, and one without LLVM's schedulers has taken its place.
     pub failure: Option<String>,
+}
+
+pub struct GuardedStock {
+    pub text: String,
+    /// Whether it differs from what llc made.
+    pub is_repaired: bool,
+    /// Warnings about what could not be checked.
+    pub doubts: Vec<String>,
 }
 
 impl<'a> Stock<'a> {
@@ -75,26 +84,35 @@ impl<'a> Stock<'a> {
 
     /// What [`finish`](Self::finish) gave, with the waits and the padding that it lacks. There is nothing left to fall
     /// back to, so what cannot be checked stays as it is, and gets a warning.
-    pub fn guarded(&self, assembly: &str, cpu: Cpu, reference: Reference) -> (String, Vec<String>) {
+    pub fn guarded(&mut self, assembly: &str, job: Job) -> Result<GuardedStock, CompileError> {
         let mut doubts = Vec::new();
-        let demands = match reference {
-            Reference::SameLlvm => self.demands(cpu).unwrap_or_else(|cause| {
+        let demands = match job.reference {
+            Reference::SameLlvm => self.demands(job.cpu).unwrap_or_else(|cause| {
                 doubts.push(format!("the fences of the stock compile cannot be checked: {cause}"));
                 ByFunction::default()
             }),
             Reference::OtherLlvm => ByFunction::default(),
         };
-        match guard::assembly(assembly, cpu, &demands, &ByFunction::default()) {
+        let text = match guard::assembly(assembly, job.cpu, &demands, &ByFunction::default()) {
+            // A run that stops before the waits has not learnt which registers a callee uses, and so spills otherwise.
+            Ok(guarded) if !guarded.misaligned.is_empty() && !self.flags.contains(&route::NO_IPRA) => {
+                self.flags.push(route::NO_IPRA);
+                self.run = self.llc.start(self.module, &self.flags)?;
+                let (again, _) = self.finish(job.emit)?;
+                return self.guarded(&again, job);
+            }
             Ok(guarded) => {
-                let doubt = |name: &String| {
+                doubts.extend(guarded.misaligned.iter().map(|name| {
                     format!("the fences in the stock code of `{}` cannot be checked", readable_name(name))
-                };
-                (guarded.text, doubts.into_iter().chain(guarded.misaligned.iter().map(doubt)).collect())
+                }));
+                guarded.text
             }
             Err(error) => {
-                (assembly.into(), vec![format!("the stock compile's code cannot be checked: {error}")])
+                doubts = vec![format!("the stock compile's code cannot be checked: {error}")];
+                assembly.into()
             }
-        }
+        };
+        Ok(GuardedStock { is_repaired: text != assembly, text, doubts })
     }
 
     fn demands(&self, cpu: Cpu) -> Result<ByFunction<Demands>, String> {

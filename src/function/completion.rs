@@ -162,11 +162,19 @@ impl<'f> Walk<'f> {
                 other.counter == load.counter
                     && (other.id == load.id || covers && other.in_order && is_earlier(other))
             };
-            // Its author's own wait may be meant for what inline assembly started, so that stays listed.
-            let covers_inline = state.iter().any(|other| other.is_inline && is_done(other));
+            // Its author's own wait may be meant for what inline assembly started, and may count these. So that
+            // stays listed, and stays above them.
+            let inline: Vec<Pending> =
+                state.iter().filter(|one| one.is_inline && is_done(one)).copied().collect();
             let covered = state.take(|other| !other.is_inline && is_done(other));
+            for free in covered.iter().filter(|one| !one.access.touches_mutable_memory()) {
+                inline.iter().for_each(|earlier| self.order(earlier, self.index_of(free)));
+            }
             let is_outside = load.in_order && !covers;
-            if is_outside || covers_inline || covered.iter().any(|one| !one.access.is_invariant_load()) {
+            // A later access stands for its like from the trip before, which is covered too.
+            let later = state.iter().filter(|one| load.in_order && one.counter == load.counter);
+            let matters = |one: &Pending| one.is_inline || one.access.touches_mutable_memory();
+            if is_outside || covered.iter().chain(later).any(matters) {
                 self.debts.push(Debt { user, load, covered });
             }
         }
@@ -225,8 +233,7 @@ impl<'f> Walk<'f> {
                 self.pay(&debt, index);
             }
         }
-        // Constant loads are not otherwise held by a wait, though it counts them.
-        for counted in state.iter().filter(|one| one.in_order && one.access.is_invariant_load()) {
+        for counted in state.iter().filter(|one| one.in_order && !one.access.touches_mutable_memory()) {
             self.order(counted, Some(index).filter(|_| self.last_wait == Some(index)));
         }
     }

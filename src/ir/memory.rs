@@ -174,6 +174,12 @@ impl Instruction {
             && !self.lacks_memory_operand()
             && self.accesses().all(MemoryAccess::is_invariant)
     }
+
+    /// Whether it reads or writes memory that can change. A constant load and a lane permute do not, so no barrier or
+    /// wait holds them, though they raise a counter.
+    pub fn touches_mutable_memory(&self) -> bool {
+        (self.may_load() || self.may_store()) && !self.is_invariant_load()
+    }
 }
 
 impl Function {

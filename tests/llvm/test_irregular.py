@@ -114,6 +114,12 @@ def test_no_crash_that_stock_lacks(compiled, route):
 
 
 @pytest.mark.parametrize("route", ROUTES)
+def test_the_guard_sees_all_code(compiled, route):
+    messages = [message for _, outcomes in compiled for message in outcomes[route].messages]
+    assert [message for message in messages if "cannot be checked" in message] == []
+
+
+@pytest.mark.parametrize("route", ROUTES)
 def test_most_kernels_are_scheduled(compiled, route):
     outcomes = [outcomes[route] for _, outcomes in compiled]
     causes = Counter(re.sub(r"`.*?`|\b\d+\b", "_", message) for one in outcomes for message in one.messages)

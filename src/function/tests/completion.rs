@@ -15,6 +15,7 @@ const WRITE: &str = "DS_WRITE_B32_gfx9 %0, %0, 8, 0, implicit $exec :: (store (s
 const LOAD: &str = "%1:vgpr_32 = GLOBAL_LOAD_DWORD %9, 0, 0, implicit $exec :: (load (s32), addrspace 1)";
 const FILL: &str = "GLOBAL_LOAD_LDS_DWORD %9, 0, 0, implicit $m0, implicit $exec :: \
                     (load (s32), addrspace 1), (store (s32), addrspace 3)";
+const PERMUTE: &str = "%1:vgpr_32 = DS_BPERMUTE_B32 %0, %0, 0, implicit $exec";
 const USE: &str = "%2:vgpr_32 = V_MOV_B32_e32 %1, implicit $exec";
 const UNSEEN: &str = "INLINEASM &\"ds_read_b32 $0, $1\", 0, 10, def %1:vgpr_32, 9, %0";
 const WAIT: &str = "INLINEASM &\"s_waitcnt lgkmcnt(0)\", 1";
@@ -62,6 +63,15 @@ fn a_write_stays_above_the_read_that_completes_it() {
     assert!(is_kept(&[WRITE, READ, USE, "bb.1:", "S_BARRIER"], 0));
     assert!(!is_kept(&[WRITE, READ, "S_BARRIER", USE], 0));
     assert!(!is_kept(&[WRITE, READ, USE, "bb.1:", "ATOMIC_FENCE 5, 3", "S_BARRIER"], 0));
+}
+
+#[test]
+fn a_lane_permute_matters_to_a_wait_only_by_being_counted() {
+    let lgkmcnt_1 = "S_WAITCNT 49535";
+    assert!(!is_kept(&[lgkmcnt_1, PERMUTE], 0));
+    assert!(!is_kept(&["S_BARRIER", PERMUTE], 0));
+    assert!(is_kept(&[WRITE, PERMUTE, lgkmcnt_1], 0));
+    assert!(is_kept(&[WRITE, PERMUTE, lgkmcnt_1], 1));
 }
 
 #[test]
@@ -118,6 +128,7 @@ fn random_function(rng: &mut Rng) -> String {
                 14 => format!("S_WAITCNT {}", 3952 + rng.u32(..3)),
                 15 => WAIT.replace("(0)", &format!("({})", rng.u8(..3))),
                 16 => format!("SCHED_BARRIER {}", rng.u8(..2)),
+                17 => PERMUTE.replace("%1:", &result),
                 _ => USE.replace("%1,", &format!("{value},")).replace("%2:", &result),
             };
             values.extend(line.contains(&result).then_some(next));
@@ -154,7 +165,7 @@ fn in_flight_on(function: &Function, mut taken: impl Iterator<Item = bool>) -> B
                     queue.drain(..queue.len().saturating_sub(count as usize));
                 }
                 if issued.signals_barrier() || issued.waits(cpu()).is_some() {
-                    let open = queues.iter().flatten().filter(|entry| !entry.1.is_invariant_load());
+                    let open = queues.iter().flatten().filter(|entry| entry.1.touches_mutable_memory());
                     seen.extend(open.map(|entry| (run, entry.0)));
                 }
                 issued
@@ -175,7 +186,8 @@ fn in_flight_on(function: &Function, mut taken: impl Iterator<Item = bool>) -> B
 #[test]
 fn no_legal_order_leaves_more_in_flight() {
     let mut reordered = 0;
-    for seed in 0..600 {
+    // The last two have a permute below inline assembly, and an access from the trip before.
+    for seed in (0..600).chain([17_552, 49_011]) {
         let mut rng = Rng::with_seed(seed);
         let text = random_function(&mut rng);
         let before = prepared(&text);
