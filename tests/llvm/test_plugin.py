@@ -80,9 +80,12 @@ def test_whole_wave_code_runs_with_every_lane_on(shared, llc):
 def test_calls_spills_atomics_and_inline_assembly_verify(flags, cpu, level):
     source = Path(__file__).with_name("irregular.hip")
     command = [*HIP, *level.split(), "--cuda-device-only", "-S", f"--offload-arch={cpu}", source, "-o", "-"]
-    done = execute(*command, *flags("clang", VERIFY), "-Rpass-analysis=wavesched")
+    done = execute(*command, *flags("clang", VERIFY), "-Rpass-analysis=wavesched", "-Rpass-missed=wavesched")
     assert "warning" not in done.stderr
-    assert done.stderr.count("remark: ") == done.stdout.count("-- Begin function") > 4
+    # Its assembly does arithmetic on an SGPR, which has hazards there that only LLVM knows.
+    left = done.stderr.count("is left to LLVM")
+    assert left == (cpu == "gfx1201")
+    assert done.stderr.count("  registers  ") + left == done.stdout.count("-- Begin function") > 4
 
 
 def test_sunk_and_copied_instructions_reach_their_readers(llc):
