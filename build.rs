@@ -9,8 +9,12 @@ use std::hash::Hasher;
 use std::path::Path;
 use std::{env, fs};
 
+#[path = "build/counters.rs"]
+mod counters;
 #[path = "build/hazards.rs"]
 mod hazards;
+
+use counters::Counters;
 
 /// The opcodes that get a constant of their own, in upper case.
 const CONSTANTS: &str = "models/constants.txt";
@@ -18,9 +22,10 @@ const CONSTANTS: &str = "models/constants.txt";
 fn main() {
     let latencies = read("models/latencies.tsv");
     let opcodes = read("models/opcodes.txt");
-    write("cpus.rs", cpus(&read("models/cpus.tsv")));
+    let counters = Counters::read();
+    write("cpus.rs", cpus(&read("models/cpus.tsv"), &counters));
     write("latencies.rs", timings(&latencies));
-    write("opcodes.rs", opcode_tables(&opcodes, &latencies, &read("models/mnemonics.tsv")));
+    write("opcodes.rs", opcode_tables(&opcodes, &latencies, &read("models/mnemonics.tsv"), &counters));
     write("hazards.rs", hazards::generate());
 }
 
@@ -43,11 +48,21 @@ fn words(cell: &str) -> impl Iterator<Item = &str> {
     cell.split(',').filter(|word| !word.is_empty())
 }
 
-fn cpus(rows: &[String]) -> String {
+fn camel_case(name: &str) -> String {
+    name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
+}
+
+fn cpus(rows: &[String], counters: &Counters) -> String {
     list(rows[1..].iter().map(|row| {
         let fields = rows[0].split('\t').zip(row.split('\t')).map(|(key, value)| match key {
             "name" => format!("name: {value:?}"),
             "generation" => format!("generation: Generation::{value}"),
+            "counters" => format!("counters: {}", counters.scheme_number(value)),
+            "features" => {
+                let each =
+                    words(value).map(|feature| format!(".union(Features::{})", feature.to_uppercase()));
+                format!("features: Features::empty(){}", each.collect::<String>())
+            }
             _ => format!("{key}: {value}"),
         });
         format!("Model {{ {} }}", fields.collect::<Vec<_>>().join(", "))
@@ -136,8 +151,7 @@ fn layout(operands: &str) -> String {
     for (index, operand) in words(operands).enumerate() {
         let (name, tie) = operand.split_once(':').map_or((operand, None), |(name, tie)| (name, Some(tie)));
         if name != "_" {
-            let camel: String = name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
-            names.push(format!("(OperandName::{camel}, {index})"));
+            names.push(format!("(OperandName::{}, {index})", camel_case(name)));
         }
         ties.extend(tie.map(|tie| format!("({index}, {tie})")));
     }
@@ -179,23 +193,31 @@ fn generations(mnemonics: &[String]) -> BTreeMap<&str, u8> {
     sets
 }
 
-fn opcode_tables(lines: &[String], latencies: &[String], mnemonics: &[String]) -> String {
+fn opcode_tables(
+    lines: &[String],
+    latencies: &[String],
+    mnemonics: &[String],
+    counters: &Counters,
+) -> String {
     let mut pools = Pools::default();
     let mut opcodes = Vec::new();
-    let mut facts = 0;
+    let (mut facts, mut facts_line) = (0, "");
     for line in lines {
         match line.strip_prefix(' ') {
-            Some(name) => opcodes.push((name, facts)),
-            None => facts = pools.add_facts(line, latencies),
+            Some(name) => opcodes.push((name, facts, counters.access_kind(name, facts_line))),
+            None => (facts, facts_line) = (pools.add_facts(line, latencies), line),
         }
     }
     // Most opcodes are image opcodes, and few kernels have one: keep them off the pages that every run reads.
-    opcodes.sort_by_key(|&(name, _)| (name.starts_with("IMAGE_"), name));
+    opcodes.sort_by_key(|&(name, ..)| (name.starts_with("IMAGE_"), name));
 
     let generations = generations(mnemonics);
     let (mut names, mut rows, mut by_name) = (String::new(), Vec::new(), phf_codegen::Set::new());
-    for (number, &(name, facts)) in opcodes.iter().enumerate() {
-        rows.extend(u32::try_from(names.len()).unwrap().to_le_bytes());
+    for (number, &(name, facts, access_kind)) in opcodes.iter().enumerate() {
+        let [low, middle, high, 0] = u32::try_from(names.len()).unwrap().to_le_bytes() else {
+            panic!("the names outgrow three bytes");
+        };
+        rows.extend([low, middle, high, access_kind]);
         rows.push(u8::try_from(name.len()).unwrap());
         rows.push(generations.get(stem(name)).copied().unwrap_or(0));
         rows.extend(u16::try_from(facts).unwrap().to_le_bytes());
@@ -205,11 +227,17 @@ fn opcode_tables(lines: &[String], latencies: &[String], mnemonics: &[String]) -
     write("opcode_names.txt", names);
     write("opcode_rows.bin", rows);
 
+    let opcode = |name: &str| {
+        let number = opcodes.iter().position(|opcode| opcode.0 == name);
+        format!(
+            "Opcode::numbered({})",
+            number.unwrap_or_else(|| panic!("a model names {name}, which is no opcode"))
+        )
+    };
+    write("counters.rs", counters.generate(opcode));
     let mut code = format!("static BY_NAME: phf::Set<Opcode> = {};\nimpl Opcode {{\n", by_name.build());
     for name in read(CONSTANTS) {
-        let number = opcodes.iter().position(|opcode| opcode.0 == name);
-        let number = number.unwrap_or_else(|| panic!("{CONSTANTS}: no opcode {name}"));
-        writeln!(code, "/// `{name}`\npub const {}: Self = Self({number});", name.to_uppercase()).unwrap();
+        writeln!(code, "/// `{name}`\npub const {}: Self = {};", name.to_uppercase(), opcode(&name)).unwrap();
     }
     code + "}\n"
         + &pools.flags.declare("FLAGS", "OpcodeFlags")

@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use crate::isa::Cpu;
 use crate::mir::Module;
 use crate::report::{Report, Warning};
-use crate::{Error, Options, function, target};
+use crate::schedule::{limits, schedule_and_hold};
+use crate::{Error, Options, target};
 
 /// A scheduled file.
 #[derive(Clone, Debug)]
@@ -30,7 +31,7 @@ pub struct Scheduled {
 /// # Errors
 /// If the text is not MIR, a region is over the limits, or a function's CPU is unknown or contradicts `cpu`.
 pub fn schedule(mir: &str, cpu: Option<Cpu>, options: &Options) -> Result<Scheduled, Error> {
-    transform(mir, cpu, options, function::schedule_and_hold)
+    transform(mir, cpu, options, schedule_and_hold)
 }
 
 /// Runs `pass` on every function, on all cores.
@@ -67,7 +68,7 @@ pub(crate) fn file_report(module: &Module, reports: Vec<Report>) -> Report {
 pub(crate) fn read(mir: &str) -> Result<Module<'_>, Error> {
     let module = Module::parse(mir)?;
     for (index, function) in module.functions.iter().enumerate() {
-        function::limits::check(function).map_err(|refusal| Error {
+        limits::check(function).map_err(|refusal| Error {
             line: refusal.origin.map(|origin| module.line_of(index, origin)),
             ..Error::new(refusal.message)
         })?;

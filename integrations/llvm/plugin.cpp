@@ -26,15 +26,15 @@ namespace {
 
 // ---- Options ----
 
-enum class Solver { Exact, Greedy };
 enum class Effort { Default, Max };
 enum class Objective { Hints, Cycles };
 
 cl::OptionCategory Category("wavesched options");
 
-cl::opt<Solver> SolverOption("wavesched-solver", cl::desc("Who fills the pipelines"), cl::cat(Category),
-                             cl::values(clEnumValN(Solver::Exact, "exact", "Search and prove (default)"),
-                                        clEnumValN(Solver::Greedy, "greedy", "A few greedy passes")));
+cl::opt<WsSolver> SolverOption("wavesched-solver", cl::desc("Who fills the pipelines"), cl::cat(Category),
+                               cl::values(clEnumValN(WS_EXACT, "exact", "Search and prove (default)"),
+                                          clEnumValN(WS_GREEDY, "greedy", "A few greedy passes"),
+                                          clEnumValN(WS_ILP, "ilp", "The whole integer program alone")));
 cl::opt<Effort> EffortOption("wavesched-effort", cl::desc("The work budget"), cl::cat(Category),
                              cl::values(clEnumValN(Effort::Default, "default", "Milliseconds for a loop"),
                                         clEnumValN(Effort::Max, "max", "Up to seconds for a loop")));
@@ -61,10 +61,13 @@ bool isSwitched(StringRef Name, bool Value) {
 
 const WsSession *session() {
   static const std::unique_ptr<WsSession, decltype(&wavesched_close)> Session = [] {
-    bool Greedy = SolverOption.getNumOccurrences() ? SolverOption == Solver::Greedy
-                                                   : isSwitched("amdgpu-igrouplp-exact-solver", false);
-    WsOptions Options{uint32_t(StrategyOption.getValue()),  Greedy,         EffortOption == Effort::Max,
-                      ObjectiveOption == Objective::Cycles, IgnorePressure, NoRemat};
+    bool Greedy = !SolverOption.getNumOccurrences() && isSwitched("amdgpu-igrouplp-exact-solver", false);
+    WsOptions Options{uint32_t(StrategyOption.getValue()),
+                      uint32_t(Greedy ? WS_GREEDY : SolverOption.getValue()),
+                      EffortOption == Effort::Max,
+                      ObjectiveOption == Objective::Cycles,
+                      IgnorePressure,
+                      NoRemat};
     return decltype(Session)(wavesched_open(&Options), wavesched_close);
   }();
   return Session.get();

@@ -30,10 +30,11 @@ typedef struct WsText {
 /* ---- Options ---- */
 
 typedef enum WsStrategy { WS_AS_ASKED, WS_MAX_OCCUPANCY, WS_COEXEC } WsStrategy;
+typedef enum WsSolver { WS_EXACT, WS_GREEDY, WS_ILP } WsSolver;
 
 typedef struct WsOptions {
   uint32_t strategy; /* WsStrategy */
-  bool greedy;
+  uint32_t solver;   /* WsSolver */
   bool max_effort;
   bool cycles_only;
   bool ignore_pressure;

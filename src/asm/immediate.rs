@@ -3,7 +3,7 @@
 use super::word::{Words, integer};
 use crate::ir::Operand;
 use crate::isa::immediate::{DST_SEL_DWORD, HARDWARE_REGISTER_MASK, OP_SEL, OP_SEL_HIGH, TRAPSTS};
-use crate::isa::{Generation, Opcode, OpcodeFlags, OperandName, Waitcnt};
+use crate::isa::{Cpu, Opcode, OpcodeFlags, OperandName};
 
 const SOURCE_MODIFIERS: [OperandName; 3] =
     [OperandName::Src0Modifiers, OperandName::Src1Modifiers, OperandName::Src2Modifiers];
@@ -30,20 +30,22 @@ const HARDWARE_REGISTERS: [(&str, i64); 17] = [
     ("sq_perf_snapshot_pc_hi", 24),
 ];
 
-/// The operand of `s_waitcnt`, such as `vmcnt(0) & lgkmcnt(1)`. A counter that is not named is at its most.
-pub(super) fn wait_counts(text: &str, generation: Generation) -> Option<i64> {
-    let gfx9 = generation < Generation::Gfx1200;
-    let mut counts = [("vmcnt", 63), ("expcnt", 7), ("lgkmcnt", if gfx9 { 15 } else { 63 })];
-    for counter in text.strip_suffix(')')?.split(')') {
-        let (name, count) = counter.trim_start_matches([' ', '\t', '&', ',']).split_once('(')?;
-        let (name, count) = (name.trim_ascii(), integer(count.trim_ascii())?);
-        let (_, limit) = counts.iter_mut().find(|known| known.0 == name.trim_end_matches("_sat"))?;
-        *limit =
-            Some(count.min(*limit)).filter(|&kept| kept >= 0 && (kept == count || name.ends_with("_sat")))?;
+/// A wait's operand by its fields, such as `vmcnt(0) & lgkmcnt(1)`.
+pub(super) fn wait_counts(opcode: Opcode, text: &str, cpu: Cpu) -> Option<i64> {
+    let (format, mut counts) = (opcode.wait_format(Some(cpu))?, Vec::new());
+    for written in text.strip_suffix(')')?.split(')') {
+        let (name, count) = written.trim_start_matches([' ', '\t', '&', ',']).split_once('(')?;
+        let (name, count) = (name.trim_ascii(), u64::try_from(integer(count.trim_ascii())?).ok()?);
+        let field = format
+            .fields
+            .iter()
+            .find(|field| !name.is_empty() && field.name == name.trim_end_matches("_sat"))?;
+        let kept = count.min(field.most().into());
+        counts.push((field.name, (kept == count || name.ends_with("_sat")).then_some(kept as u32)?));
     }
-    let [vm, export, lgkm] = counts.map(|count| count.1);
-    let fields = Waitcnt { vm: vm as u32, export: export as u32, lgkm: lgkm as u32 };
-    Some(if gfx9 { fields.encode() } else { export | lgkm << 4 | vm << 10 })
+    Some(
+        format.encode(|field| counts.iter().filter(|count| count.0 == field.name).map(|count| count.1).min()),
+    )
 }
 
 /// `hwreg(REGISTER)` or `hwreg(REGISTER, OFFSET, SIZE)`, on gfx9.

@@ -7,7 +7,7 @@ use super::immediate::{apply_modifiers, hardware_register, wait_counts};
 use super::statement::first_word;
 use super::word::{Value, Words, integer};
 use crate::ir::{Instruction, Operand, OperandFlags, Register, RegisterOperand};
-use crate::isa::{Generation, Opcode, OpcodeFlags, OperandName, PhysicalRegister};
+use crate::isa::{Cpu, Features, Opcode, OpcodeFlags, OperandName, PhysicalRegister};
 use crate::reading::excerpt;
 
 const SOURCES: [(OperandName, OperandName); 3] = [
@@ -50,12 +50,12 @@ fn read_single(forms: &mut Forms, text: &str) -> Result<Instruction, Cause> {
         return Err(Cause::UnknownMnemonic { mnemonic, cpu: cpu.name() });
     };
     let (opcode, mut operands) = if any.opcode.is(OpcodeFlags::SOPP) {
-        let operand = control_operand(any.opcode, rest, cpu.generation());
+        let operand = control_operand(any.opcode, rest, cpu);
         (any.opcode, vec![operand.ok_or_else(|| Cause::Operand(excerpt(text)))?; any.opcode.operand_count()])
     } else {
         let words = Words::read(rest)?;
         let form = choose(forms, suffix, &words).ok_or_else(|| Cause::Operands(excerpt(written)))?;
-        (form.opcode, explicit_operands(form, &words, cpu.generation())?)
+        (form.opcode, explicit_operands(form, &words, cpu)?)
     };
     let implicit = |flags| move |&each: &PhysicalRegister| register(each, flags | OperandFlags::IMPLICIT);
     operands.extend(opcode.implicit_defs().iter().map(implicit(OperandFlags::DEF)));
@@ -64,22 +64,19 @@ fn read_single(forms: &mut Forms, text: &str) -> Result<Instruction, Cause> {
 }
 
 /// The one operand of a program-control instruction. A count must be known, but a message need not be.
-fn control_operand(opcode: Opcode, text: &str, generation: Generation) -> Option<Operand> {
+fn control_operand(opcode: Opcode, text: &str, cpu: Cpu) -> Option<Operand> {
     match integer(text) {
         Some(value) => Some(Operand::Immediate(value)),
-        None if opcode == Opcode::S_WAITCNT => wait_counts(text, generation).map(Operand::Immediate),
         None if opcode == Opcode::S_WAITCNT_DEPCTR => Some(Operand::Other),
-        None if opcode == Opcode::S_NOP
-            || (opcode.name().starts_with("S_WAIT_") && opcode.operand_count() > 0) =>
-        {
-            None
+        None if opcode == Opcode::S_NOP || opcode.is_wait() && opcode.operand_count() > 0 => {
+            wait_counts(opcode, text, cpu).map(Operand::Immediate)
         }
         None if text.is_empty() => Some(Operand::Immediate(0)),
         None => Some(Operand::Other),
     }
 }
 
-fn explicit_operands(form: &Form, words: &Words, generation: Generation) -> Result<Vec<Operand>, Cause> {
+fn explicit_operands(form: &Form, words: &Words, cpu: Cpu) -> Result<Vec<Operand>, Cause> {
     let opcode = form.opcode;
     let count = opcode.operand_count();
     let flags = |index| if index < opcode.def_count() { OperandFlags::DEF } else { OperandFlags::empty() };
@@ -96,7 +93,7 @@ fn explicit_operands(form: &Form, words: &Words, generation: Generation) -> Resu
         operands[index] = match written.value {
             Value::Register(named) => register(named, flags(index)),
             Value::Integer(value) => Operand::Immediate(value),
-            Value::Constant if generation < Generation::Gfx1200 && names_hardware_register(opcode, index) => {
+            Value::Constant if cpu.has(Features::GFX9_ENCODING) && names_hardware_register(opcode, index) => {
                 let field = hardware_register(written.text);
                 Operand::Immediate(field.ok_or_else(|| Cause::Operand(excerpt(written.text)))?)
             }

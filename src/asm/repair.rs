@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Listing;
 use crate::ir::{Insertion, Origin, Site};
+use crate::isa::Opcode;
 use crate::isa::immediate::nop_counts;
-use crate::isa::{Opcode, Waitcnt};
 
 /// The lines to put at each offset of a text.
 pub type Lines = BTreeMap<usize, Vec<String>>;
@@ -69,12 +69,11 @@ pub fn with_lines(text: &str, lines: Lines) -> String {
 /// A wait or a no-op, as an assembler takes it.
 pub fn spelled(opcode: Opcode, immediate: Option<i64>) -> String {
     let mnemonic = opcode.name().trim_end_matches("_e32").to_ascii_lowercase();
+    let fields = opcode.wait_format(None).map_or(&[][..], |format| format.fields);
     match immediate {
-        Some(bits) if opcode == Opcode::S_WAITCNT => {
-            let (own, none) = (Waitcnt::decode(bits as u32), Waitcnt::NONE);
-            let fields = [("vmcnt", own.vm, none.vm), ("lgkmcnt", own.lgkm, none.lgkm)];
-            let named = fields.iter().filter(|field| field.1 < field.2);
-            named.fold(mnemonic, |line, (name, count, _)| format!("{line} {name}({count})"))
+        Some(operand) if fields.len() > 1 => {
+            let counted = fields.iter().filter(|field| field.count(operand) < field.most());
+            counted.fold(mnemonic, |line, field| format!("{line} {}({})", field.name, field.count(operand)))
         }
         Some(count) if opcode != Opcode::S_NOP => format!("{mnemonic} {count:#x}"),
         Some(value) => format!("{mnemonic} {value}"),

@@ -201,7 +201,7 @@ fn touches(instruction: &Instruction, result: Register, load: &Instruction, cpu:
             counters == load.counters(cpu)
                 && in_order(member)
                 && in_order(load)
-                && (counters == [Counter::Lds] || !cpu.has_split_counters())
+                && counters.iter().all(|counter| counter.writes_in_order(cpu))
         };
         let is_real =
             |flags: OperandFlags| !flags.contains(OperandFlags::IMPLICIT) || result.bank() == Bank::Special;

@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
-use petgraph::Direction;
-use petgraph::algo::dominators::{self, Dominators};
-use petgraph::graph::{DiGraph, NodeIndex};
 use smallvec::SmallVec;
 
 use super::matching::{Matching, Place};
 use super::{Fault, Violation};
-use crate::ir::{BlockId, Function, Instruction, OperandFlags, Register, RegisterOperand, VirtualId};
+use crate::ir::{Cfg, Function, Instruction, OperandFlags, Register, RegisterOperand, VirtualId};
 use crate::isa::{Bank, Opcode, OpcodeFlags, PhysicalRegister};
 
 /// For each virtual register, the places that write it.
@@ -19,8 +16,7 @@ type Writers = IndexVec<VirtualId, SmallVec<[Place; 1]>>;
 
 struct Checker<'a> {
     matching: &'a Matching<'a>,
-    flow: DiGraph<(), ()>,
-    dominators: Dominators<NodeIndex>,
+    cfg: Cfg,
     old_writers: Writers,
     new_writers: Writers,
     /// The input's registers that a moved instruction writes, or writes a copy of.
@@ -49,11 +45,8 @@ pub fn check(matching: &Matching, violations: &mut Vec<Violation>) {
 
 impl<'a> Checker<'a> {
     fn new(matching: &'a Matching<'a>) -> Self {
-        let mut flow = DiGraph::new();
-        matching.before.blocks.iter().for_each(|_| _ = flow.add_node(()));
         let mut relocated = FixedBitSet::with_capacity(matching.before.registers.len());
-        for (block, body) in matching.before.blocks.iter_enumerated() {
-            flow.extend_with_edges(body.successors.iter().map(|&successor| (node(block), node(successor))));
+        for block in matching.before.blocks.indices() {
             let moved = matching.output(block).filter(|(_, source)| source.moved);
             relocated.extend(
                 moved.flat_map(|(_, source)| results(matching.old(source.place))).map(VirtualId::index),
@@ -61,8 +54,7 @@ impl<'a> Checker<'a> {
         }
         Self {
             matching,
-            dominators: dominators::simple_fast(&flow, NodeIndex::new(0)),
-            flow,
+            cfg: matching.before.cfg(),
             old_writers: writers(matching.before),
             new_writers: writers(matching.after),
             relocated,
@@ -161,13 +153,7 @@ impl<'a> Checker<'a> {
         }
         let blocks = &self.matching.before.blocks;
         let mut passed: Vec<_> = blocks[from.block].instructions[from.index + 1..].iter().collect();
-        // The old block dominates the new one, so whatever leads to the new one is reached from it.
-        let mut between = FixedBitSet::with_capacity(blocks.len());
-        let mut pending = vec![node(to.block)];
-        while let Some(next) = pending.pop() {
-            let earlier = self.flow.neighbors_directed(next, Direction::Incoming);
-            pending.extend(earlier.filter(|&block| block != node(from.block) && !between.put(block.index())));
-        }
+        let between = self.cfg.between(from.block, to.block).expect("the old place dominates the new one");
         passed.extend(between.ones().flat_map(|block| &blocks[block].instructions));
         passed.extend(stayed.take_while(|(index, _)| *index < to.index).map(|(_, (other, _))| other));
         passed
@@ -197,15 +183,8 @@ impl<'a> Checker<'a> {
         if earlier.block == later.block {
             return earlier.index < later.index;
         }
-        // No path reaches a block that has no dominators.
-        self.dominators
-            .dominators(node(later.block))
-            .is_none_or(|mut all| all.any(|block| block == node(earlier.block)))
+        self.cfg.dominates(earlier.block, later.block)
     }
-}
-
-fn node(block: BlockId) -> NodeIndex {
-    NodeIndex::new(block.index())
 }
 
 fn results(instruction: &Instruction) -> impl Iterator<Item = VirtualId> {

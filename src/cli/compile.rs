@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use wavesched::driver::{self, Compiled, Emit, Reference, Toolchain};
 
-use super::Outcome;
-use super::files::{self, Failure};
+use super::files;
 use super::options::SchedulingArgs;
+use super::outcome::{Failure, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {

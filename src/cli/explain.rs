@@ -5,9 +5,9 @@ use std::path::{self, Path, PathBuf};
 
 use wavesched::explain::{Explanation, Style};
 
-use super::Outcome;
-use super::files::{self, Failure, Input};
+use super::files::{self, Input};
 use super::options::SchedulingArgs;
+use super::outcome::{Failure, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,19 +7,11 @@ use std::path::{Path, PathBuf};
 
 use wavesched::report::Warning;
 
+use super::outcome::Failure;
 use super::output::Destination;
 
 /// Far above any real kernel, and low enough that reading it fits in a gigabyte.
 const MAX_INPUT_BYTES: u64 = 128 << 20;
-
-/// A finished message, for exit status 2.
-pub struct Failure(pub String);
-
-impl Failure {
-    pub fn about(path: &Path, cause: impl Display) -> Self {
-        Self(format!("{}: error: {cause}", path.display()))
-    }
-}
 
 /// A file's text, and its name for messages.
 pub struct Input {

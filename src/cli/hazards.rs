@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use wavesched::Cpu;
 use wavesched::padding::{self, Assembler, Finding, Options, Report};
 
-use super::Outcome;
-use super::files::{self, Failure, Input};
+use super::files::{self, Input};
+use super::outcome::{Failure, Outcome};
 
 /// More surplus `s_nop`s than this are only counted, so that they do not bury the findings.
 const LISTED_SURPLUS: usize = 20;

@@ -2,10 +2,12 @@
 
 mod compile;
 mod explain;
+mod export;
 mod files;
 mod hazards;
 mod interrupts;
 mod options;
+mod outcome;
 mod output;
 mod plugin;
 mod schedule;
@@ -14,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use files::Failure;
+use outcome::{Failure, Outcome};
 
 /// An exact instruction scheduler and hazard checker for AMD GPU kernels.
 #[derive(Parser)]
@@ -34,16 +36,10 @@ enum Command {
     Explain(explain::Args),
     /// Compile LLVM IR through your llc, with wavesched as its scheduler
     Compile(compile::Args),
+    /// Write the integer program of each region with groups, as a .lp file
+    Export(export::Args),
     /// Build the plugin for clang and llc, or print the flags that load it
     Plugin(plugin::Args),
-}
-
-/// How a command that ran to its end came out.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
-    Done,
-    /// It found what the user asked it to fail on.
-    Findings,
 }
 
 pub fn run() -> ExitCode {
@@ -58,6 +54,7 @@ pub fn run() -> ExitCode {
         Command::Hazards(args) => hazards::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Compile(args) => compile::run(&args),
+        Command::Export(args) => export::run(&args),
         Command::Plugin(args) => plugin::run(&args),
     };
     match outcome {

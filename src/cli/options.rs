@@ -6,7 +6,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use wavesched::report::Report;
 use wavesched::{Cpu, Effort, Objective, Options, Progress, Solver, Strategy};
 
-use super::{Outcome, files};
+use super::files;
+use super::outcome::Outcome;
 
 const PROGRESS_STEPS: f32 = 1e6;
 

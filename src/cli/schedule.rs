@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::Outcome;
-use super::files::{self, Failure, Input};
+use super::files::{self, Input};
 use super::options::SchedulingArgs;
+use super::outcome::{Failure, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,10 +4,11 @@
 //! overwrite what it reads. The pass has no finer switch than on and off. So llc is asked to print each function on
 //! both sides of it, and the pass is turned off only where it is caught.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::llc::{Llc, Printed};
 use super::{CompileError, mir_text};
+use crate::ir::{BlockId, Cfg};
 
 pub const NO_SINKING: &str = "-disable-machine-sink";
 
@@ -81,7 +82,7 @@ pub fn caught(dumps: &[Dump]) -> Option<Vec<String>> {
     let mut caught = Vec::new();
     for (index, after) in dumps.iter().enumerate().filter(|(_, dump)| dump.is_sunk) {
         let before = dumps[..index].last().filter(|before| before.function == after.function)?;
-        if Flow::read(before.body).crosses_fence(&Flow::read(after.body)) {
+        if LoadsAndFences::read(before.body).crosses_fence(&LoadsAndFences::read(after.body)) {
             caught.push(after.function.into());
         }
     }
@@ -90,26 +91,26 @@ pub fn caught(dumps: &[Dump]) -> Option<Vec<String>> {
 
 /// A function's blocks, fences and loads. Blocks and loads go by their numbers, which the pass keeps.
 #[derive(Default)]
-struct Flow<'a> {
-    successors: FxHashMap<&'a str, Vec<&'a str>>,
-    predecessors: FxHashMap<&'a str, Vec<&'a str>>,
+struct LoadsAndFences<'a> {
+    /// Each block's number, in layout order, with those of its successors.
+    blocks: Vec<(&'a str, Vec<&'a str>)>,
     /// The line of the last fence in each block that has one.
     last_fence: FxHashMap<&'a str, usize>,
     /// The block and line of each load whose memory can change, by the register that it defines.
     loads: FxHashMap<&'a str, (&'a str, usize)>,
 }
 
-impl<'a> Flow<'a> {
+impl<'a> LoadsAndFences<'a> {
     fn read(body: &'a str) -> Self {
         let (mut flow, mut block) = (Self::default(), "");
         for (index, line) in body.lines().map(str::trim_start).enumerate() {
             if let Some(label) = line.strip_prefix("bb.") {
                 block = number(label);
-            } else if let Some(list) = line.strip_prefix("successors:") {
-                for next in list.split(';').next().unwrap_or(list).split("%bb.").skip(1).map(number) {
-                    flow.successors.entry(block).or_default().push(next);
-                    flow.predecessors.entry(next).or_default().push(block);
-                }
+                flow.blocks.push((block, Vec::new()));
+            } else if let Some((list, (_, successors))) =
+                line.strip_prefix("successors:").zip(flow.blocks.last_mut())
+            {
+                successors.extend(list.split(';').next().unwrap_or(list).split("%bb.").skip(1).map(number));
             } else if line.starts_with("ATOMIC_FENCE") || line.starts_with("S_BARRIER") {
                 flow.last_fence.insert(block, index);
             } else if let Some((code, accesses)) = line.split_once(" :: (")
@@ -126,27 +127,24 @@ impl<'a> Flow<'a> {
     }
 
     fn crosses_fence(&self, after: &Self) -> bool {
+        let ids: FxHashMap<&str, BlockId> =
+            after.blocks.iter().enumerate().map(|(id, block)| (block.0, id.into())).collect();
+        let successors = after
+            .blocks
+            .iter()
+            .map(|block| block.1.iter().filter_map(|next| ids.get(next).copied()).collect());
+        let successors: Vec<Vec<BlockId>> = successors.collect();
+        let cfg = Cfg::new(&successors.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let has_fence = |block: usize| self.last_fence.contains_key(after.blocks[block].0);
         self.loads.iter().any(|(register, &(from, line))| match after.loads.get(register) {
             Some(&(to, _)) if to != from => {
-                let onward = reach(&after.successors, from, to);
-                let mut between =
-                    reach(&after.predecessors, to, from).into_iter().filter(|one| onward.contains(one));
+                let between = ids.get(from).zip(ids.get(to)).and_then(|(&from, &to)| cfg.between(from, to));
                 self.last_fence.get(from).is_some_and(|&fence| fence > line)
-                    || between.any(|block| self.last_fence.contains_key(block))
+                    || between.is_none_or(|between| between.ones().any(has_fence))
             }
             _ => false,
         })
     }
-}
-
-/// The blocks that paths from `start` meet before they come to `end` or come back.
-fn reach<'a>(edges: &FxHashMap<&'a str, Vec<&'a str>>, start: &'a str, end: &str) -> FxHashSet<&'a str> {
-    let (mut seen, mut open) = (FxHashSet::default(), vec![start]);
-    while let Some(block) = open.pop() {
-        let onward = edges.get(block).into_iter().flatten();
-        open.extend(onward.filter(|&&next| next != start && next != end && seen.insert(next)));
-    }
-    seen
 }
 
 fn number(text: &str) -> &str {

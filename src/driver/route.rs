@@ -119,7 +119,7 @@ impl<'a> Route<'a> {
         })?;
         let allocated = printed.text();
         let rescheduled =
-            text::transform(&allocated, Some(cpu), options, crate::function::reschedule).map_err(unreadable);
+            text::transform(&allocated, Some(cpu), options, crate::schedule::reschedule).map_err(unreadable);
         let messages = merged(&selected.messages, &printed.messages);
         Ok(Self { llc, cpu, emit, input: selected.mir, scheduled, allocated, rescheduled, losses, messages })
     }

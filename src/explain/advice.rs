@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::pattern::Call;
 use super::recount;
 use super::study::{Key, Study, View};
-use crate::function::limits;
 use crate::ir::{Function, Instruction, Operand, Origin};
 use crate::isa::Opcode;
 use crate::options::{Objective, Options};
+use crate::schedule::limits;
 
 /// How often groups are cut to what was filled, and solved again.
 const ATTEMPTS: usize = 4;

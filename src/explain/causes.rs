@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::chain::{self, Chain};
-use crate::function::supply::{self, Deficit};
 use crate::graph::{Graph, NodeId};
 use crate::pipeline::{self, Barrier, Pipeline, Settings, Solution, Solver};
 use crate::pressure::Pressure;
+use crate::schedule::supply::{self, Deficit};
 
 /// How many pairs of pipelines are solved in search of two that conflict.
 const PAIRS_TRIED: usize = 12;

@@ -6,12 +6,12 @@ use super::chain::Chain;
 use super::code::Quoter;
 use super::pattern::{mask_name, narrowest};
 use super::study::View;
-use crate::function::supply::{Deficit, Leftovers};
 use crate::graph::{Dependence, Edge, NodeId};
 use crate::ir::Instruction;
 use crate::isa::Opcode;
 use crate::pipeline::Group;
 use crate::pressure::Pressure;
+use crate::schedule::supply::{Deficit, Leftovers};
 
 /// The most characters of an instruction in a chain.
 const INSTRUCTION_WIDTH: usize = 60;

@@ -15,7 +15,7 @@ use crate::graph::{Dependence, NodeId};
 use crate::pipeline;
 use crate::pressure::Margin;
 use crate::report::readable_name;
-use crate::timing::{Kind, Slot, Timeline};
+use crate::timing::{Cycle, Timeline, Unit};
 
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -40,7 +40,7 @@ struct Trace {
     cpu: &'static str,
     name: String,
     is_loop: bool,
-    matrix_busy: Slot,
+    matrix_busy: Cycle,
     steps: Vec<Step>,
     orders: Vec<Order>,
     pipelines: Vec<Pipeline>,
@@ -55,7 +55,7 @@ struct Step {
     /// The row that it is drawn in; none if it emits no code.
     lane: Option<u8>,
     /// The cycles for which it holds the wave, or the matrix unit.
-    width: Slot,
+    width: Cycle,
     /// The steps that it depends on, and how.
     inputs: Vec<(usize, &'static str)>,
 }
@@ -63,11 +63,11 @@ struct Step {
 #[derive(Serialize)]
 struct Order {
     name: &'static str,
-    cycles: Slot,
+    cycles: Cycle,
     /// Each step in turn, when it issues, and when its result is there.
-    issues: Vec<(usize, Slot, Slot)>,
+    issues: Vec<(usize, Cycle, Cycle)>,
     /// The step that stalls, for how long, why, and on which step.
-    stalls: Vec<(usize, Slot, usize, Option<usize>)>,
+    stalls: Vec<(usize, Cycle, usize, Option<usize>)>,
     /// Vector registers live after each issue; empty for finished code.
     registers: Vec<u32>,
     /// By pipeline: the steps that fill a slot, in order, each with its group.
@@ -138,8 +138,8 @@ fn steps(timed: &Timed, quoter: Quoter) -> Vec<Step> {
     let own = timed.instructions.iter().zip(&timed.program.steps).map(|(instruction, step)| Step {
         text: quoter.brief(instruction),
         place: quoter.place(instruction),
-        lane: lane(step.kind),
-        width: if step.kind == Kind::Matrix { step.busy.max(step.issue) } else { step.issue },
+        lane: lane(step.unit),
+        width: if step.unit == Unit::Matrix { step.busy.max(step.issue) } else { step.issue },
         inputs: Vec::new(),
     });
     let mut steps: Vec<_> = own.collect();
@@ -151,7 +151,7 @@ fn steps(timed: &Timed, quoter: Quoter) -> Vec<Step> {
         }
     }
     for (index, step) in steps.iter_mut().enumerate() {
-        for input in timed.program.inputs(index) {
+        for input in timed.program.producers(index) {
             let from = input.from as usize;
             let how = match (from >= index, input.completed) {
                 (true, _) => "trip before",
@@ -166,14 +166,14 @@ fn steps(timed: &Timed, quoter: Quoter) -> Vec<Step> {
     steps
 }
 
-fn lane(kind: Kind) -> Option<u8> {
+fn lane(kind: Unit) -> Option<u8> {
     match kind {
-        Kind::Free => None,
-        Kind::Matrix => Some(0),
-        Kind::Valu | Kind::Packed => Some(1),
-        Kind::Scalar => Some(2),
-        Kind::Lds => Some(3),
-        Kind::Memory => Some(4),
+        Unit::Free => None,
+        Unit::Matrix => Some(0),
+        Unit::Valu | Unit::Packed => Some(1),
+        Unit::Scalar => Some(2),
+        Unit::Lds => Some(3),
+        Unit::Memory => Some(4),
     }
 }
 
@@ -212,5 +212,5 @@ fn order(name: &'static str, timed: &Timed, timeline: &Timeline) -> Order {
         registers.resize(timeline.issues.len(), last);
     }
     let issues = timeline.issues.iter().map(|issue| (issue.step, issue.time, issue.done)).collect();
-    Order { name, cycles: timeline.slots, issues, stalls: stalls.collect(), registers, filled }
+    Order { name, cycles: timeline.cycles, issues, stalls: stalls.collect(), registers, filled }
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::pattern::{self, Call, Piece};
-use crate::function::supply::{self, COUNTED, Tally};
 use crate::graph::NodeId;
 use crate::isa::class::{ALU, SALU, TRANS, VALU};
 use crate::pipeline::{self, Pipeline};
+use crate::schedule::supply::{self, COUNTED, Tally};
 
 /// The mask bits that take instructions which nobody counts.
 const ARITHMETIC: u32 = ALU | SALU | TRANS | VALU;

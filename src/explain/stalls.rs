@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::code::Quoter;
 use super::timeline::{Reason, Timed};
-use crate::timing::Slot;
+use crate::timing::Cycle;
 
 /// The stalls of the code as it ends up.
 pub struct Stalls<'a> {
@@ -23,10 +23,10 @@ struct Likeness {
 
 #[derive(Default)]
 struct Tally {
-    cycles: Slot,
+    cycles: Cycle,
     count: u32,
     /// Its cycles, its step, and the step that it waits on.
-    longest: (Slot, usize, Option<usize>),
+    longest: (Cycle, usize, Option<usize>),
 }
 
 impl<'a> Stalls<'a> {
@@ -47,8 +47,8 @@ impl<'a> Stalls<'a> {
 
     /// How many of its cycles are stalls, and how busy the matrix unit is.
     pub fn headline(&self) -> String {
-        let (name, cycles) = (&self.timed.name, self.timed.outcome().slots);
-        let stalled: Slot = self.alike.values().map(|tally| tally.cycles).sum();
+        let (name, cycles) = (&self.timed.name, self.timed.outcome().cycles);
+        let stalled: Cycle = self.alike.values().map(|tally| tally.cycles).sum();
         let start = self.quoter.line(self.timed.instructions[0]);
         let busy = match i64::from(self.timed.matrix_busy()) {
             0 => String::new(),
@@ -59,7 +59,7 @@ impl<'a> Stalls<'a> {
 
     /// The cycles of each reason, the most first.
     pub fn by_reason(&self) -> Vec<String> {
-        let mut totals: BTreeMap<Reason, Slot> = BTreeMap::new();
+        let mut totals: BTreeMap<Reason, Cycle> = BTreeMap::new();
         self.alike
             .iter()
             .for_each(|(likeness, tally)| *totals.entry(likeness.reason).or_default() += tally.cycles);
@@ -69,7 +69,7 @@ impl<'a> Stalls<'a> {
     }
 
     /// Like stalls with their cycles, the costliest first. A wait for the matrix unit is no loss: the unit is at work.
-    pub fn worst(&self) -> impl Iterator<Item = (Slot, String)> {
+    pub fn worst(&self) -> impl Iterator<Item = (Cycle, String)> {
         let mut losses: Vec<_> =
             self.alike.iter().filter(|(likeness, _)| likeness.reason != Reason::MatrixBusy).collect();
         losses.sort_by_key(|(_, tally)| -tally.cycles);

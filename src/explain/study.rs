@@ -5,9 +5,6 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::causes::{Case, Finding, Fuller};
-use crate::function::regions::{Region, takes_part};
-use crate::function::supply::{self, Tally};
-use crate::function::{self, Goal, Outline, hints};
 use crate::graph::NodeId;
 use crate::ir::{BlockId, Function, Instruction, Origin, VirtualId};
 use crate::isa::Cpu;
@@ -15,6 +12,9 @@ use crate::options::{Objective, Options};
 use crate::pipeline::{self, Barrier, Settings};
 use crate::pressure::Occupancy;
 use crate::report::{RegionReport, Report};
+use crate::schedule::regions::{Region, takes_part};
+use crate::schedule::supply::{self, Tally};
+use crate::schedule::{self, Analysis, Goal, hints};
 
 /// Names a region in any version of its function: its block, and the boundaries above it there.
 pub type Key = (BlockId, usize);
@@ -50,15 +50,15 @@ impl Study {
     pub fn new(input: &Function, cpu: Cpu, options: &Options) -> Self {
         let (mut scheduled, mut function) = (input.clone(), input.clone());
         // The report says why, if it is not scheduled.
-        _ = function::prepare(&mut function, cpu);
-        let (report, outline) = rayon::join(
-            || function::schedule(&mut scheduled, cpu, options),
-            || Outline::new(&function, cpu, options),
+        _ = schedule::prepare(&mut function, cpu);
+        let (report, analysis) = rayon::join(
+            || schedule::schedule(&mut scheduled, cpu, options),
+            || Analysis::new(&function, cpu, options),
         );
         let relocated = report.functions.iter().any(|function| function.relocated > 0);
-        let moved = relocated.then(|| function::propose(&outline)).flatten().map(|(moved, _)| moved);
-        let Outline { regions, goal, occupancy, .. } =
-            moved.as_ref().map_or(outline, |moved| Outline::new(moved, cpu, options));
+        let moved = relocated.then(|| schedule::propose(&analysis)).flatten().map(|(moved, _)| moved);
+        let Analysis { regions, goal, occupancy, .. } =
+            moved.as_ref().map_or(analysis, |moved| Analysis::new(moved, cpu, options));
         let function = moved.unwrap_or(function);
         let orders = regions.iter().map(|region| order_in(&scheduled, &function, region)).collect();
         let (keys, listed) = (keys(&function, &regions), listed(&function, &regions, &report));

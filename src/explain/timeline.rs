@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::study::{Study, View};
-use crate::function::traces::{Trace, traces};
 use crate::ir::{Function, Instruction};
 use crate::isa::Cpu;
-use crate::timing::{Issue, Kind, Program, Slot, Stall, Timeline};
+use crate::schedule::traces::{Trace, traces};
+use crate::timing::{Cycle, Issue, Program, Stall, Timeline, Unit};
 
 /// An innermost loop, or one block, with its timing.
 pub struct Timed<'a> {
@@ -28,7 +28,7 @@ pub struct Timed<'a> {
 pub fn timed<'a>(function: &'a Function, cpu: Cpu, study: Option<&'a Study>) -> Vec<Timed<'a>> {
     let mut all: Vec<_> =
         traces(function).into_iter().map(|trace| Timed::new(function, cpu, study, trace)).collect();
-    all.retain(|timed| timed.before.slots > 0);
+    all.retain(|timed| timed.before.cycles > 0);
     all.sort_by_cached_key(|timed| Reverse(timed.heat()));
     all
 }
@@ -36,16 +36,13 @@ pub fn timed<'a>(function: &'a Function, cpu: Cpu, study: Option<&'a Study>) -> 
 impl<'a> Timed<'a> {
     fn new(function: &'a Function, cpu: Cpu, study: Option<&'a Study>, trace: Trace) -> Self {
         let program = trace.program(function, cpu);
-        let (places, instructions): (Vec<_>, Vec<_>) =
-            trace.steps(function).map(|(block, index, one)| ((block, index), one)).unzip();
-        let views =
-            study.iter().flat_map(|study| trace.blocks.iter().flat_map(|&block| study.views_in(block)));
-        let with_steps = |view: View<'a>| {
-            let first = places.partition_point(|&place| place < (view.region.block, view.region.span.start));
-            (view, first..first + view.order.len())
-        };
-        let regions: Vec<_> = views.map(with_steps).collect();
-        let mut steps: Vec<_> = (0..places.len()).collect();
+        let instructions: Vec<_> = trace.steps(function).collect();
+        let regions = study.iter().flat_map(|study| {
+            let own = trace.regions(function, &study.regions).into_iter();
+            own.map(|(index, first)| (study.view(index), first..first + study.orders[index].len()))
+        });
+        let regions: Vec<_> = regions.collect();
+        let mut steps: Vec<_> = (0..instructions.len()).collect();
         let before = Timeline::new(&program, &steps);
         for (view, own) in &regions {
             steps[own.clone()]
@@ -63,8 +60,8 @@ impl<'a> Timed<'a> {
         Self { trace, name, instructions, program, before, after, regions }
     }
 
-    pub fn heat(&self) -> (bool, Slot, Slot) {
-        (self.trace.is_loop, self.matrix_busy(), self.before.slots)
+    pub fn heat(&self) -> (bool, Cycle, Cycle) {
+        (self.trace.is_loop, self.matrix_busy(), self.before.cycles)
     }
 
     /// The timing of the code as it ends up.
@@ -73,10 +70,10 @@ impl<'a> Timed<'a> {
     }
 
     /// The cycles for which the matrix unit works.
-    pub fn matrix_busy(&self) -> Slot {
+    pub fn matrix_busy(&self) -> Cycle {
         self.program.steps[..self.instructions.len()]
             .iter()
-            .filter(|step| step.kind == Kind::Matrix)
+            .filter(|step| step.unit == Unit::Matrix)
             .map(|step| step.busy)
             .sum()
     }
@@ -86,11 +83,11 @@ impl<'a> Timed<'a> {
         match stall {
             Stall::Operand(from) => (Reason::Operand, Some(from)),
             Stall::Hazard(from) => (Reason::Hazard, Some(from)),
-            Stall::Wait(from) => match self.program.steps[from].kind {
-                Kind::Lds => (Reason::LdsWait, Some(from)),
+            Stall::Wait(from) => match self.program.steps[from].unit {
+                Unit::Lds => (Reason::LdsWait, Some(from)),
                 _ => (Reason::MemoryWait, Some(from)),
             },
-            Stall::Unit if issue.kind == Kind::Matrix => (Reason::MatrixBusy, None),
+            Stall::Unit if issue.unit == Unit::Matrix => (Reason::MatrixBusy, None),
             Stall::Unit => (Reason::QueueFull, None),
             Stall::CoIssue => (Reason::CoIssue, None),
         }

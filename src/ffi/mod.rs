@@ -17,15 +17,15 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::function::{self, Objection};
 use crate::ir::Origin;
 use crate::isa::Cpu;
 use crate::options::{Objective, Options, Strategy};
 use crate::pipeline::{Effort, Solver};
 use crate::report::{Report, Warning, readable_name};
+use crate::schedule::{self, Objection};
 use crate::wait::Demands;
 use changes::Changes;
-use types::{Compiler, MessageKind, RawFunction, RawOptions, RawTarget, Text, strategy};
+use types::{Compiler, MessageKind, RawFunction, RawOptions, RawTarget, Text, solver, strategy};
 
 /// Options, and the report so far.
 pub struct Session {
@@ -93,15 +93,15 @@ impl Session {
         function.memory_orders = Some(aliases::memory_orders(&function, may_alias));
         if raw.is_allocated {
             let mut warnings =
-                pool::run(|| function::reschedule(&mut function, cpu, &self.options))?.warnings;
+                pool::run(|| schedule::reschedule(&mut function, cpu, &self.options))?.warnings;
             let told = |message: &str| self.report().warnings.iter().any(|told| told.message == message);
             warnings.retain(|warning| !told(&warning.message));
             messages::tell_warnings(compiler, &warnings);
             return Changes::between(&input, &function, compiler);
         }
         let moved_m0 =
-            function::prepare(&mut function, cpu).map_err(|(origin, why)| Refusal::Assembly(origin, why))?;
-        let mut report = pool::run(|| function::schedule_prepared(&mut function, cpu, &self.options))?;
+            schedule::prepare(&mut function, cpu).map_err(|(origin, why)| Refusal::Assembly(origin, why))?;
+        let mut report = pool::run(|| schedule::schedule_prepared(&mut function, cpu, &self.options))?;
         if report.functions.is_empty() {
             return Err(Refusal::Limit(report.warnings.swap_remove(0)));
         }
@@ -127,7 +127,11 @@ fn without_panic<T>(work: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refu
 #[unsafe(no_mangle)]
 extern "C" fn wavesched_open(raw: &RawOptions) -> Box<Session> {
     let options = Options {
-        solver: if raw.greedy { Solver::Greedy } else { Solver::Exact },
+        solver: match raw.solver {
+            solver::GREEDY => Solver::Greedy,
+            solver::ILP => Solver::Ilp,
+            _ => Solver::Exact,
+        },
         effort: if raw.max_effort { Effort::Max } else { Effort::Default },
         objective: if raw.cycles_only { Objective::Cycles } else { Objective::Hints },
         strategy: match raw.strategy {

@@ -47,11 +47,16 @@ pub mod strategy {
     pub const COEXEC: u32 = 2;
 }
 
+pub mod solver {
+    pub const GREEDY: u32 = 1;
+    pub const ILP: u32 = 2;
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct RawOptions {
     pub strategy: u32,
-    pub greedy: bool,
+    pub solver: u32,
     pub max_effort: bool,
     pub cycles_only: bool,
     pub ignore_pressure: bool,

@@ -3,7 +3,7 @@
 use super::table::listed_class;
 use crate::ir::{Instruction, Operand, OperandFlags, Register, RegisterOperand};
 use crate::isa::immediate::{DST_SEL_DWORD, HARDWARE_REGISTER_MASK, OP_SEL, OP_SEL_HIGH, TRAPSTS};
-use crate::isa::{Bank, Cpu, Generation, Opcode, OpcodeFlags, OperandName, PhysicalRegister};
+use crate::isa::{Bank, Cpu, Features, Opcode, OpcodeFlags, OperandName, PhysicalRegister};
 
 bitflags::bitflags! {
     /// What an instruction is. Those from `ACCVGPR_READ` on are lists of opcodes in the model.
@@ -234,7 +234,7 @@ fn flagged_class(cpu: Cpu, opcode: Opcode) -> Class {
         class |= Class::READS_M0_EARLY;
     }
     if flags.contains(Flags::MAI | Flags::MATRIX) {
-        let xdl = flags.contains(Flags::GFX940_XDL) || cpu.generation() < Generation::Gfx942;
+        let xdl = flags.contains(Flags::GFX940_XDL) || !cpu.has(Features::SGEMM);
         let single = if xdl { Class::XDL } else { Class::SGEMM };
         class |= Class::MFMA | if flags.contains(Flags::DGEMM) { Class::DGEMM } else { single };
     }

@@ -44,13 +44,15 @@ impl Rules {
         rules
     }
 
-    /// Classifies an instruction, or a whole bundle. An unknown opcode and inline assembly match nothing.
+    /// Classifies an instruction, a whole bundle, or inline assembly that has been read. An unknown opcode matches nothing.
     pub fn profile(&self, instruction: &Instruction) -> Profile {
         let mut profile = self.profile_alone(instruction);
-        for member in &instruction.bundled {
-            let member = self.profile_alone(member);
-            profile.produces |= member.produces;
-            profile.consumes |= member.consumes;
+        if instruction.has_parts() {
+            instruction.for_each_issued(|part, _| {
+                let part = self.profile_alone(part);
+                profile.produces |= part.produces;
+                profile.consumes |= part.consumes;
+            });
         }
         profile
     }
@@ -60,10 +62,10 @@ impl Rules {
     pub fn between(&self, producer: Profiled, consumer: Profiled) -> Gap {
         if producer.1.produces & consumer.1.consumes & self.pairs == 0 {
             Gap::default()
-        } else if producer.0.bundled.is_empty() && consumer.0.bundled.is_empty() {
+        } else if !producer.0.has_parts() && !consumer.0.has_parts() {
             self.gap(producer, consumer)
         } else {
-            self.between_bundles(producer.0, consumer.0)
+            self.between_parts(producer.0, consumer.0)
         }
     }
 
@@ -143,13 +145,15 @@ impl Rules {
 
     /// The members that stand between two others fill wait states, but no VALU slots: a VOPD pair issues as one.
     #[cold]
-    fn between_bundles(&self, producers: &Instruction, consumers: &Instruction) -> Gap {
+    fn between_parts(&self, producers: &Instruction, consumers: &Instruction) -> Gap {
         let mut widest = Gap::default();
-        let mut after = 0_u8;
-        for producer in producers.bundled.iter().rev().chain([producers]) {
+        let (mut after, mut parts) = (0_u8, [Vec::new(), Vec::new()]);
+        producers.for_each_issued(|part, _| parts[0].push(part));
+        consumers.for_each_issued(|part, _| parts[1].push(part));
+        for &producer in parts[0].iter().rev() {
             let first = self.profile_alone(producer);
             let mut filled = after;
-            for consumer in consumers.members() {
+            for &consumer in &parts[1] {
                 let second = self.profile_alone(consumer);
                 let gap = self.gap((producer, &first), (consumer, &second));
                 widest.wait_states = widest.wait_states.max(gap.wait_states.saturating_sub(filled));
@@ -170,6 +174,10 @@ impl Instruction {
             Some(opcode) if opcode.is(OpcodeFlags::META) || self.is_wrapper() => 0,
             _ => 1,
         }
+    }
+
+    fn has_parts(&self) -> bool {
+        !self.bundled.is_empty() || self.inline_asm.is_some()
     }
 
     /// Whether its operands only sum up those of the instructions inside it.

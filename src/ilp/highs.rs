@@ -21,6 +21,6 @@ pub(super) fn solve(model: &Model, budget: &mut Budget) -> Option<Claim> {
     budget.spend(if optimal { model.pivot_work() * variables.len() } else { nodes as usize * node_work });
     let solution = solution?;
     let values: Vec<f64> = variables.iter().map(|&variable| solution.value(variable)).collect();
-    let objective = model.gains.iter().zip(&values).map(|(&gain, value)| f64::from(gain) * value).sum();
+    let objective = model.gains().iter().zip(&values).map(|(&gain, value)| f64::from(gain) * value).sum();
     Some(Claim { values: Some(values), bound: optimal.then_some(objective) })
 }

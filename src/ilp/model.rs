@@ -1,18 +1,12 @@
 //! A program over binary variables: maximise a sum, subject to rows of the form `sum <= limit`.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::fmt;
 
 use good_lp::{Expression, ProblemVariables, Solver, SolverModel, variable};
+use smallvec::SmallVec;
 
-use super::Budget;
-#[cfg(feature = "highs")]
-use super::highs as backend;
-#[cfg(not(feature = "highs"))]
-use super::microlp as backend;
-
-/// How far below a whole number a floating-point bound may fall and still be rounded up to it. The solvers'
-/// own tolerances are a thousand times smaller, and a larger margin only weakens the bound.
-const MARGIN: f64 = 1e-2;
+/// Terms on one line of an LP file, whose readers limit a line's length.
+const TERMS_PER_LINE: usize = 8;
 
 index_vec::define_index_type! {
     /// A binary variable of one model.
@@ -22,13 +16,16 @@ index_vec::define_index_type! {
 /// A coefficient and its variable.
 pub type Term = (i32, Variable);
 
+/// `Display` gives it in the LP file format.
 #[derive(Default)]
 pub struct Model {
-    pub(super) gains: Vec<i32>,
+    /// By variable: a word and its subscripts.
+    names: Vec<(&'static str, SmallVec<[u32; 4]>)>,
+    gains: Vec<i32>,
     pub(super) start: Vec<bool>,
     terms: Vec<Term>,
     /// Where each row's terms end, and its limit.
-    rows: Vec<(usize, i32)>,
+    rows: Vec<(u32, i32)>,
 }
 
 /// What a solver says, before it is checked.
@@ -37,39 +34,40 @@ pub(super) struct Claim {
     pub bound: Option<f64>,
 }
 
-pub struct Answer {
-    values: Vec<bool>,
-    /// The objective of these values, never below that of the start.
-    pub objective: i32,
-    /// No solution has a greater objective.
-    pub bound: Option<i32>,
-}
-
-impl Answer {
-    pub fn is_set(&self, variable: Variable) -> bool {
-        self.values[variable.index()]
-    }
-}
-
 impl Model {
     /// Adds a variable that is worth `gain` when set, with its value in the starting solution.
-    pub fn binary(&mut self, gain: i32, start: bool) -> Variable {
+    pub fn binary(
+        &mut self,
+        (word, subscripts): (&'static str, &[usize]),
+        gain: i32,
+        start: bool,
+    ) -> Variable {
+        self.names.push((word, subscripts.iter().map(|&subscript| subscript as u32).collect()));
         self.gains.push(gain);
         self.start.push(start);
         Variable::from_usize(self.gains.len() - 1)
     }
 
-    pub fn add_gain(&mut self, variable: Variable, gain: i32) {
-        self.gains[variable.index()] += gain;
-    }
-
     pub fn at_most(&mut self, terms: impl IntoIterator<Item = Term>, limit: i32) {
         self.terms.extend(terms);
-        self.rows.push((self.terms.len(), limit));
+        self.rows.push((self.terms.len() as u32, limit));
     }
 
     pub fn implies(&mut self, cause: Variable, effect: Variable) {
         self.at_most([(1, cause), (-1, effect)], 0);
+    }
+
+    /// By variable: what it is worth when set.
+    pub fn gains(&self) -> &[i32] {
+        &self.gains
+    }
+
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = (&[Term], i32)> {
+        let mut start = 0;
+        let terms = move |&(end, limit): &(u32, i32)| {
+            (&self.terms[std::mem::replace(&mut start, end as usize)..end as usize], limit)
+        };
+        self.rows.iter().map(terms)
     }
 
     /// The work of one simplex iteration.
@@ -80,43 +78,6 @@ impl Model {
     /// The work of building the model and handing it to the solver.
     pub(super) fn setup_work(&self) -> usize {
         30_000 + 700 * self.terms.len()
-    }
-
-    /// Solves as far as the budget goes. The first linear program cannot be interrupted, so a model is left
-    /// unsolved if that alone is likely to overrun the budget.
-    pub fn solve(&self, budget: &mut Budget) -> Answer {
-        self.solve_with(backend::solve, budget)
-    }
-
-    pub(super) fn solve_with(
-        &self,
-        solver: fn(&Self, &mut Budget) -> Option<Claim>,
-        budget: &mut Budget,
-    ) -> Answer {
-        debug_assert!(self.is_feasible(&self.start));
-        let mut answer =
-            Answer { values: self.start.clone(), objective: self.objective(&self.start), bound: None };
-        if self.gains.is_empty() {
-            return Answer { bound: Some(0), ..answer };
-        }
-        budget.spend(10 * self.terms.len());
-        if (self.setup_work() + self.pivot_work() * self.gains.len()) as u64 > budget.left() {
-            return answer;
-        }
-        budget.spend(self.setup_work());
-        let Ok(Some(claim)) = catch_unwind(AssertUnwindSafe(|| solver(self, budget))) else { return answer };
-        if let Some(values) = claim.values {
-            let values: Vec<bool> = values.iter().map(|&value| value > 0.5).collect();
-            if !self.is_feasible(&values) {
-                return answer;
-            }
-            if self.objective(&values) > answer.objective {
-                answer = Answer { objective: self.objective(&values), values, bound: None };
-            }
-        }
-        let rounded =
-            claim.bound.filter(|bound| bound.is_finite()).map(|bound| (bound + MARGIN).floor() as i32);
-        Answer { bound: rounded.filter(|&bound| bound >= answer.objective), ..answer }
     }
 
     /// The model in `solver`'s terms, with its variables in order.
@@ -138,19 +99,47 @@ impl Model {
         (model, variables)
     }
 
-    fn rows(&self) -> impl Iterator<Item = (&[Term], i32)> {
-        let mut start = 0;
-        self.rows
-            .iter()
-            .map(move |&(end, limit)| (&self.terms[std::mem::replace(&mut start, end)..end], limit))
-    }
-
-    fn is_feasible(&self, values: &[bool]) -> bool {
+    pub(super) fn is_feasible(&self, values: &[bool]) -> bool {
         let term = |&(factor, variable): &Term| factor * i32::from(values[variable.index()]);
         self.rows().all(|(terms, limit)| terms.iter().map(term).sum::<i32>() <= limit)
     }
 
-    fn objective(&self, values: &[bool]) -> i32 {
+    pub(super) fn objective(&self, values: &[bool]) -> i32 {
         self.gains.iter().zip(values).map(|(gain, &value)| gain * i32::from(value)).sum()
+    }
+
+    fn write_name(&self, variable: Variable, out: &mut fmt::Formatter) -> fmt::Result {
+        let (word, subscripts) = &self.names[variable.index()];
+        write!(out, " {word}")?;
+        subscripts.iter().try_for_each(|subscript| write!(out, "_{subscript}"))
+    }
+
+    fn write_sum(&self, terms: impl Iterator<Item = Term>, out: &mut fmt::Formatter) -> fmt::Result {
+        for (index, (factor, variable)) in terms.enumerate() {
+            out.write_str(if index > 0 && index % TERMS_PER_LINE == 0 { "\n  " } else { " " })?;
+            match factor {
+                1 => out.write_str("+")?,
+                -1 => out.write_str("-")?,
+                _ => write!(out, "{factor:+}")?,
+            }
+            self.write_name(variable, out)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let variables = || (0..self.gains.len()).map(Variable::from_usize);
+        out.write_str("Maximize\n objective:")?;
+        self.write_sum(self.gains.iter().copied().zip(variables()).filter(|term| term.0 != 0), out)?;
+        out.write_str("\nSubject To\n")?;
+        for (terms, limit) in self.rows() {
+            self.write_sum(terms.iter().copied(), out)?;
+            writeln!(out, " <= {limit}")?;
+        }
+        out.write_str("Binary\n")?;
+        variables().try_for_each(|variable| self.write_name(variable, out).and_then(|()| writeln!(out)))?;
+        out.write_str("End\n")
     }
 }

@@ -81,14 +81,4 @@ impl Function {
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.blocks.iter().flat_map(|block| &block.instructions)
     }
-
-    /// For each block, those that may run just before it.
-    pub fn predecessors(&self) -> IndexVec<BlockId, Vec<BlockId>> {
-        let mut predecessors: IndexVec<BlockId, Vec<BlockId>> =
-            self.blocks.iter().map(|_| Vec::new()).collect();
-        for (block, body) in self.blocks.iter_enumerated() {
-            body.successors.iter().for_each(|&successor| predecessors[successor].push(block));
-        }
-        predecessors
-    }
 }

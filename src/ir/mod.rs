@@ -3,6 +3,7 @@
 
 mod address;
 mod alias;
+mod cfg;
 mod counters;
 mod function;
 mod inline;
@@ -15,6 +16,7 @@ mod properties;
 
 pub use alias::{AliasFacts, PointerId, TagsId};
 pub(crate) use alias::{Scope, Tags, TypeTag};
+pub use cfg::Cfg;
 pub use counters::{LdsEffect, releases_lds};
 pub use function::{Attributes, Block, BlockId, Function, VirtualRegister};
 pub use inline::{InlineAsm, InlineCode};

@@ -1,10 +1,10 @@
-//! Wait counters: what raises which, and how a wait is encoded. LLVM's SIInsertWaitcnts.cpp is the source, except
-//! that a load to LDS raises no LDS counter, as llvm/llvm-project pull request 179305 found.
+//! Wait counters: what raises which, what completes in order, and how waits are encoded. The facts are compiled in
+//! from models/counters.toml.
 
 use serde::Deserialize;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::{Cpu, Generation, Opcode, OpcodeFlags};
+use super::{Cpu, Opcode, OpcodeFlags};
 
 /// A counter of accesses in flight. A wait for N blocks until it is at most N.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -27,34 +27,67 @@ pub enum Counter {
 /// Counters, each with how many accesses may still be in flight.
 pub type Waits = SmallVec<[(Counter, u32); 2]>;
 
-/// gfx12's waits that name one counter, each with its soft form: one that LLVM may still drop.
-const SINGLE_WAITS: [(Counter, Opcode, Option<Opcode>); Counter::COUNT] = [
-    (Counter::Lds, Opcode::S_WAIT_DSCNT, Some(Opcode::S_WAIT_DSCNT_SOFT)),
-    (Counter::Load, Opcode::S_WAIT_LOADCNT, Some(Opcode::S_WAIT_LOADCNT_SOFT)),
-    (Counter::Store, Opcode::S_WAIT_STORECNT, Some(Opcode::S_WAIT_STORECNT_SOFT)),
-    (Counter::Scalar, Opcode::S_WAIT_KMCNT, Some(Opcode::S_WAIT_KMCNT_SOFT)),
-    (Counter::Async, Opcode::S_WAIT_ASYNCCNT, None),
-    (Counter::Tensor, Opcode::S_WAIT_TENSORCNT, None),
-];
-
-/// The fields of gfx9's `s_waitcnt`. One that is all ones waits for nothing.
-#[derive(Clone, Copy)]
-pub struct Waitcnt {
-    pub vm: u32,
-    pub export: u32,
-    pub lgkm: u32,
+/// The counters of a family of CPUs.
+struct Scheme {
+    limits: &'static [(Counter, u32)],
+    writes_in_order: &'static [Counter],
+    drained_by_call: &'static [Counter],
+    /// By [`Opcode::access_kind`].
+    accesses: &'static [AccessKind],
+    waits: &'static [WaitFormat],
 }
 
-impl Waitcnt {
-    pub const NONE: Self = Self { vm: 63, export: 7, lgkm: 15 };
+struct AccessKind {
+    counters: &'static [Counter],
+    in_order: bool,
+}
 
-    /// `vmcnt` has its low four bits first, and its high two last.
-    pub fn encode(self) -> i64 {
-        (self.vm & 15 | self.export << 4 | self.lgkm << 8 | (self.vm >> 4) << 14).into()
+/// How one wait instruction encodes its counts.
+pub struct WaitFormat {
+    opcode: Opcode,
+    soft: Option<Opcode>,
+    /// The parts of its operand.
+    pub fields: &'static [WaitField],
+}
+
+/// One count in a wait's operand.
+pub struct WaitField {
+    /// As assembly writes it, such as `vmcnt`. It is empty where the operand is a bare count.
+    pub name: &'static str,
+    counter: Option<Counter>,
+    /// Its pieces, the low one first: each one's first bit and width.
+    bits: &'static [(u32, u32)],
+}
+
+include!(concat!(env!("OUT_DIR"), "/counters.rs"));
+
+impl WaitField {
+    /// The count that waits for nothing.
+    pub fn most(&self) -> u32 {
+        self.count(-1)
     }
 
-    pub fn decode(bits: u32) -> Self {
-        Self { vm: bits & 15 | (bits >> 14 & 3) << 4, export: bits >> 4 & 7, lgkm: bits >> 8 & 15 }
+    /// Its count in a wait's operand.
+    pub fn count(&self, operand: i64) -> u32 {
+        let piece = |first: u32, width: u32| operand as u32 >> first & ((1 << width) - 1);
+        self.bits.iter().rfold(0, |high, &(first, width)| high << width | piece(first, width))
+    }
+
+    fn encode(&self, mut count: u32) -> u32 {
+        let mut operand = 0;
+        for &(first, width) in self.bits {
+            operand |= (count & ((1 << width) - 1)) << first;
+            count >>= width;
+        }
+        operand
+    }
+}
+
+impl WaitFormat {
+    /// The operand in which each field has the count that `count` gives it, or else waits for nothing.
+    pub fn encode(&self, count: impl Fn(&WaitField) -> Option<u32>) -> i64 {
+        let encoded = |field: &WaitField| field.encode(count(field).unwrap_or(field.most()));
+        self.fields.iter().map(encoded).sum::<u32>().into()
     }
 }
 
@@ -62,68 +95,52 @@ impl Counter {
     /// How many there are.
     pub const COUNT: usize = 6;
 
-    /// The value of its field that waits for nothing.
+    /// The count that waits for nothing; 0 if the CPU lacks the counter.
     pub fn limit(self, cpu: Cpu) -> u32 {
-        match self {
-            Self::Lds if !cpu.has_split_counters() => Waitcnt::NONE.lgkm,
-            Self::Scalar => 31,
-            _ => 63,
-        }
+        scheme(cpu).limits.iter().find(|limit| limit.0 == self).map_or(0, |limit| limit.1)
+    }
+
+    /// Whether a load on it may overwrite the result of an earlier one, with no wait between.
+    pub fn writes_in_order(self, cpu: Cpu) -> bool {
+        scheme(cpu).writes_in_order.contains(&self)
+    }
+
+    /// Those that a callee waits for on entry.
+    pub fn drained_by_call(cpu: Cpu) -> &'static [Self] {
+        scheme(cpu).drained_by_call
     }
 }
 
-impl Cpu {
-    /// Whether stores and scalar loads have counters of their own, and each counter its own wait.
-    pub(crate) fn has_split_counters(self) -> bool {
-        matches!(self.generation(), Generation::Gfx1200 | Generation::Gfx1250)
-    }
+#[inline]
+fn scheme(cpu: Cpu) -> &'static Scheme {
+    SCHEMES[usize::from(cpu.model().counters)]
+}
 
-    /// The instructions that make these waits, each with its operand.
-    pub(crate) fn encode_waits(self, waits: &[(Counter, u32)]) -> Vec<(Opcode, i64)> {
-        let count = |counter| waits.iter().filter(|wait| wait.0 == counter).map(|wait| wait.1).min();
-        if self.has_split_counters() {
-            let each = SINGLE_WAITS.iter().filter_map(|row| Some((row.1, count(row.0)?.into())));
-            return each.collect();
+/// The instructions that make these waits, each with its operand.
+pub fn encode_waits(waits: &[(Counter, u32)], cpu: Cpu) -> Vec<(Opcode, i64)> {
+    let (mut left, mut encoded) = (Waits::from_slice(waits), Vec::new());
+    for format in scheme(cpu).waits {
+        let count = |field: &WaitField| {
+            left.iter().filter(|wait| Some(wait.0) == field.counter).map(|wait| wait.1).min()
+        };
+        if format.fields.iter().any(|field| count(field).is_some()) {
+            encoded.push((format.opcode, format.encode(count)));
+            left.retain(|wait| format.fields.iter().all(|field| field.counter != Some(wait.0)));
         }
-        let (vm, lgkm) = (count(Counter::Load), count(Counter::Lds));
-        let none = Waitcnt::NONE;
-        let fields = Waitcnt { vm: vm.unwrap_or(none.vm), lgkm: lgkm.unwrap_or(none.lgkm), ..none };
-        vm.or(lgkm).map(|_| (Opcode::S_WAITCNT, fields.encode())).into_iter().collect()
     }
+    encoded
 }
 
 impl Opcode {
-    /// The counters that it raises. A `flat_*` access may reach memory or LDS, and raises two.
+    /// The counters that it raises.
     #[inline]
     pub fn counters(self, cpu: Cpu) -> &'static [Counter] {
-        const ACCESS: OpcodeFlags =
-            OpcodeFlags::VMEM.union(OpcodeFlags::DS).union(OpcodeFlags::SMRD).union(OpcodeFlags::LDS_DMA);
-        if self.is(ACCESS) { self.counters_of_access(cpu) } else { &[] }
-    }
-
-    fn counters_of_access(self, cpu: Cpu) -> &'static [Counter] {
-        use Counter::{Async, Lds, Load, Scalar, Store, Tensor};
-        let (split, name) = (cpu.has_split_counters(), self.name());
-        let is_store = split && self.def_count() == 0 && name != "GLOBAL_INV";
-        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-        match self.implicit_defs() {
-            [super::PhysicalRegister::ASYNCCNT] => &[Async],
-            _ if name.starts_with("TENSOR") => &[Tensor],
-            _ if self.def_count() == 0 && has(&["PREFETCH", "DS_NOP", "BUFFER_INV", "BUFFER_WBINV"]) => &[],
-            _ if self.is(OpcodeFlags::DS) => &[Lds],
-            _ if self.is(OpcodeFlags::SMRD) => [&[Lds], &[Scalar]][usize::from(split)],
-            // Sampling and ray tracing have counters of their own, which are left to LLVM.
-            _ if split && self.is(OpcodeFlags::IMAGE) && has(&["SAMPLE", "GATHER", "MSAA", "BVH", "LOD"]) => {
-                &[]
-            }
-            _ if self.is_generic_access() => [&[Load, Lds], &[Store, Lds]][usize::from(is_store)],
-            _ => [&[Load], &[Store]][usize::from(is_store)],
-        }
+        scheme(cpu).accesses[self.access_kind()].counters
     }
 
     /// Whether such an access completes before all later ones of its counter, of which the same is true.
     pub fn completes_in_order(self, cpu: Cpu) -> bool {
-        !self.is(OpcodeFlags::SMRD) && (cpu.has_split_counters() || !self.is_generic_access())
+        scheme(cpu).accesses[self.access_kind()].in_order
     }
 
     /// Whether it is a `flat_*` access, whose address decides between memory and LDS.
@@ -131,29 +148,31 @@ impl Opcode {
         self.is(OpcodeFlags::FLAT) && !self.is(OpcodeFlags::GLOBAL | OpcodeFlags::SCRATCH)
     }
 
-    /// What it waits for, given its operand; `None` if it is not a wait on counters.
+    /// How it encodes its counts. With no CPU, as where a compiler wrote it: in the scheme that follows its fields.
     #[inline]
-    pub fn waits(self, operand: Option<i64>, cpu: Cpu) -> Option<Waits> {
-        use Counter::{Lds, Load, Store};
+    pub fn wait_format(self, cpu: Option<Cpu>) -> Option<&'static WaitFormat> {
         if !self.is(OpcodeFlags::SOPP) {
             return None;
         }
-        let bits = operand.map_or(u32::MAX, |operand| operand as u32);
-        let mut waits: Waits = match self {
-            // gfx12's assembler still takes it, but no source says what it does there.
-            Self::S_WAITCNT if cpu.has_split_counters() => Waits::new(),
-            Self::S_WAITCNT | Self::S_WAITCNT_SOFT => {
-                smallvec![(Load, Waitcnt::decode(bits).vm), (Lds, Waitcnt::decode(bits).lgkm)]
-            }
-            Self::S_WAIT_LOADCNT_DSCNT => smallvec![(Load, bits >> 8 & 63), (Lds, bits & 63)],
-            Self::S_WAIT_STORECNT_DSCNT => smallvec![(Store, bits >> 8 & 63), (Lds, bits & 63)],
-            Self::S_WAIT_IDLE => SINGLE_WAITS.iter().map(|row| (row.0, 0)).collect(),
-            // LLVM chooses its count later.
-            Self::WAIT_ASYNCMARK => Waits::new(),
-            _ => smallvec![(SINGLE_WAITS.iter().find(|row| row.1 == self || row.2 == Some(self))?.0, bits)],
-        };
-        waits.retain(|&mut (counter, count)| count < counter.limit(cpu));
-        Some(waits)
+        let is_own = |format: &&WaitFormat| format.opcode == self || format.soft == Some(self);
+        let is_followed = |format: &&WaitFormat| format.fields.iter().any(|field| field.counter.is_some());
+        match cpu {
+            Some(cpu) => scheme(cpu).waits.iter().find(is_own),
+            None => SCHEMES.iter().flat_map(|scheme| scheme.waits).filter(is_own).find(is_followed),
+        }
+    }
+
+    /// What it waits for, given its operand; `None` if it is not a wait on counters.
+    #[inline]
+    pub fn waits(self, operand: Option<i64>, cpu: Cpu) -> Option<Waits> {
+        let fields = self.wait_format(Some(cpu))?.fields.iter();
+        let counts = fields.filter_map(|field| Some((field.counter?, field.count(operand.unwrap_or(-1)))));
+        Some(counts.filter(|&(counter, count)| count < counter.limit(cpu)).collect())
+    }
+
+    /// Whether it is a wait of any kind, also on a counter that is not followed.
+    pub fn is_wait(self) -> bool {
+        self.name().starts_with("S_WAIT")
     }
 
     /// Whether it is a wait that LLVM's memory model asks for, and that its wait pass may still drop.

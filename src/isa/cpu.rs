@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-/// CPUs that share their timings and hazards, oldest first.
+/// CPUs that share their timings and hazards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Generation {
     /// CDNA 1: MI100.
     Gfx908,
@@ -20,10 +21,46 @@ pub enum Generation {
     Gfx1250,
 }
 
+bitflags::bitflags! {
+    /// What a CPU has. The last column of models/cpus.tsv names them in lower case.
+    #[derive(Clone, Copy)]
+    pub struct Features: u16 {
+        /// gfx9's instructions and hardware registers, and none of a later family.
+        const GFX9_ENCODING = 1;
+        /// Its matrix instructions are MFMAs, not WMMAs.
+        const MFMA = 1 << 1;
+        /// An MFMA with F32 inputs runs on the VALU's multipliers, and has hazards of its own.
+        const SGEMM = 1 << 2;
+        /// SGPRs come out of a file that limits the waves.
+        const SGPR_OCCUPANCY = 1 << 3;
+        /// An access can be replayed after a page fault.
+        const XNACK = 1 << 4;
+        /// A tuple of vector registers starts at an even one.
+        const ALIGNED_TUPLES = 1 << 5;
+        /// VGPRs and AGPRs come out of one file.
+        const SHARED_VECTOR_FILE = 1 << 6;
+        /// Two compute units form a work-group processor, and waves may have 32 or 64 lanes.
+        const WORK_GROUP_PROCESSOR = 1 << 7;
+        /// VALU instructions issue while a WMMA runs, and must keep off its operands.
+        const WMMA_COEXECUTION = 1 << 8;
+        /// Lane permutes and VALU writes of EXEC have hazards that only LLVM cures.
+        const PERMLANE_HAZARDS = 1 << 9;
+        /// So has arithmetic on SGPRs.
+        const SGPR_HAZARDS = 1 << 10;
+        /// So have the sources of accesses that may be replayed, and hardware registers.
+        const REPLAY_HAZARDS = 1 << 11;
+        /// A function may ask that the hardware leave more hazards to the compiler.
+        const EXPERT_MODE = 1 << 12;
+    }
+}
+
 /// A row of models/cpus.tsv.
 pub(super) struct Model {
     name: &'static str,
     generation: Generation,
+    features: Features,
+    /// The number of its scheme in models/counters.toml.
+    pub counters: u8,
     /// The default wave size, which `vector_file` and `granule` are counted for.
     pub wave_size: u32,
     pub max_waves: u32,
@@ -32,6 +69,10 @@ pub(super) struct Model {
     pub vgprs: u32,
     pub agprs: u32,
     pub sgprs: u32,
+    /// VCC and flat scratch, where they come out of the wave's SGPRs.
+    pub reserved_sgprs: u32,
+    /// Those that XNACK takes beside them.
+    pub xnack_sgprs: u32,
     pub lds_bytes: u32,
 }
 
@@ -84,7 +125,7 @@ impl Cpu {
 
     /// Whether a memory access may be replayed after a page fault: XNACK is on, or left open.
     pub fn xnack(self) -> bool {
-        self.generation() != Generation::Gfx1200 && self.xnack != Some(false)
+        self.has(Features::XNACK) && self.xnack != Some(false)
     }
 
     /// The lanes in a wave.
@@ -96,7 +137,7 @@ impl Cpu {
     /// change the model, or that the CPU lacks, are passed over.
     #[must_use]
     pub fn with_features(mut self, features: &str) -> Self {
-        let has_modes = self.generation() == Generation::Gfx1200;
+        let has_modes = self.has(Features::WORK_GROUP_PROCESSOR);
         for feature in features.split(',').map(str::trim) {
             let on = !feature.starts_with('-');
             match feature.trim_start_matches(['+', '-']) {
@@ -107,6 +148,10 @@ impl Cpu {
             }
         }
         self
+    }
+
+    pub(crate) fn has(self, feature: Features) -> bool {
+        self.model().features.contains(feature)
     }
 
     /// Whether a work-group is kept to one half of a work-group processor.

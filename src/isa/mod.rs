@@ -14,8 +14,8 @@ mod register_class;
 mod tests;
 
 pub use class::barred_classes;
-pub use counter::{Counter, Waitcnt, Waits};
-pub use cpu::{Cpu, Generation, UnknownCpu};
+pub use counter::{Counter, WaitField, Waits, encode_waits};
+pub use cpu::{Cpu, Features, Generation, UnknownCpu};
 pub use flags::OpcodeFlags;
 pub use latency::OpcodeTiming;
 pub use occupancy::RegisterCount;

@@ -1,6 +1,6 @@
 //! How many waves a SIMD holds, given what each needs. The answers equal the `; Occupancy` that llc prints.
 
-use super::{Cpu, Generation};
+use super::{Cpu, Features};
 
 /// Registers in use, in 32-bit words.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,18 +35,13 @@ impl Cpu {
         self.model().max_waves
     }
 
-    /// Whether VGPRs and AGPRs come out of one file.
-    pub(crate) fn has_shared_vector_file(self) -> bool {
-        (Generation::Gfx90a..=Generation::Gfx950).contains(&self.generation())
-    }
-
     /// The most registers that still let this many waves fit.
     pub(crate) fn register_budget(self, waves: u32) -> RegisterBudget {
         let (model, waves) = (self.model(), waves.clamp(1, self.max_waves()));
         let (file, granule) = self.vector_file();
         let share = file / waves / granule * granule;
         let (vgprs, agprs) = (share.min(model.vgprs), share.min(model.agprs));
-        let vector = if self.has_shared_vector_file() { share } else { vgprs + agprs };
+        let vector = if self.has(Features::SHARED_VECTOR_FILE) { share } else { vgprs + agprs };
         let sgprs = self.sgpr_steps().iter().rfind(|step| step.1 >= waves).map_or(u32::MAX, |step| step.0);
         RegisterBudget { vgprs, agprs, vector, sgprs: (sgprs - self.reserved_sgprs()).min(model.sgprs) }
     }
@@ -55,7 +50,7 @@ impl Cpu {
     pub(crate) fn waves_with_lds(self, lds_bytes: u32, work_group_size: (u32, u32)) -> u32 {
         let groups_by_lds = (self.model().lds_bytes >> u32::from(self.cu_mode())) / lds_bytes.max(1);
         let slots = self.max_waves() * self.simds();
-        let barriers = if self.generation() == Generation::Gfx1200 && !self.cu_mode() { 32 } else { 16 };
+        let barriers = if self.has(Features::WORK_GROUP_PROCESSOR) && !self.cu_mode() { 32 } else { 16 };
         // A work-group of one wave needs no barrier.
         let groups =
             |waves: u32| (slots / waves).min(if waves == 1 { slots } else { barriers }).min(groups_by_lds);
@@ -91,15 +86,10 @@ impl Cpu {
     }
 
     fn sgpr_steps(self) -> &'static [(u32, u32)] {
-        if self.generation() < Generation::Gfx1200 { &SGPR_STEPS } else { &[] }
+        if self.has(Features::SGPR_OCCUPANCY) { &SGPR_STEPS } else { &[] }
     }
 
-    /// VCC, then the XNACK mask, then flat scratch, where they come out of the wave's SGPRs.
     fn reserved_sgprs(self) -> u32 {
-        match self.generation() {
-            Generation::Gfx942 | Generation::Gfx950 => 6,
-            Generation::Gfx908 | Generation::Gfx90a if self.xnack() => 4,
-            _ => 2,
-        }
+        self.model().reserved_sgprs + if self.xnack() { self.model().xnack_sgprs } else { 0 }
     }
 }

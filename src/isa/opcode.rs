@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Cpu, Generation, OpcodeFlags, PhysicalRegister};
+use super::{Cpu, Features, OpcodeFlags, PhysicalRegister};
 
 /// One of LLVM's AMDGPU opcodes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -80,11 +80,16 @@ struct Facts {
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
 static NAMES: &str = include_str!(concat!(env!("OUT_DIR"), "/opcode_names.txt"));
-/// For each opcode, little-endian: where its name starts (4 bytes), its length (1), a bit for each generation
+/// For each opcode, little-endian: where its name starts (3 bytes), its kind of access (1), its length (1), a bit for each generation
 /// that has it if it is a vector instruction (1), and its facts (2).
 static ROWS: &[[u8; 8]] = include_bytes!(concat!(env!("OUT_DIR"), "/opcode_rows.bin")).as_chunks().0;
 
 impl Opcode {
+    /// For the generated tables.
+    pub(super) const fn numbered(number: u16) -> Self {
+        Self(number)
+    }
+
     /// The opcode that MIR spells this way.
     pub fn from_name(name: &str) -> Option<Self> {
         BY_NAME.get_key(name).copied()
@@ -98,8 +103,8 @@ impl Opcode {
 
     /// Its name in MIR.
     pub fn name(self) -> &'static str {
-        let [a, b, c, d, length, ..] = self.row();
-        &NAMES[u32::from_le_bytes([a, b, c, d]) as usize..][..length.into()]
+        let [a, b, c, _, length, ..] = self.row();
+        &NAMES[u32::from_le_bytes([a, b, c, 0]) as usize..][..length.into()]
     }
 
     /// Whether a gfx9 CPU is known to lack it: it is for a later family, or is a vector instruction that
@@ -107,7 +112,7 @@ impl Opcode {
     pub fn is_foreign_to(self, cpu: Cpu) -> bool {
         let [.., generations, _, _] = self.row();
         let is_elsewhere = generations != 0 && generations & 1 << cpu.generation() as u8 == 0;
-        cpu.generation() < Generation::Gfx1200 && (is_elsewhere || self.name().contains("_gfx1"))
+        cpu.has(Features::GFX9_ENCODING) && (is_elsewhere || self.name().contains("_gfx1"))
     }
 
     /// Its properties and classes.
@@ -162,6 +167,12 @@ impl Opcode {
     /// The bytes that a memory opcode moves for each lane; 0 if it moves none, or its operands decide.
     pub fn access_bytes(self) -> u32 {
         self.facts().bytes.into()
+    }
+
+    /// Its row among the accesses of models/counters.toml, from 1; 0 if it is none.
+    #[inline]
+    pub(super) fn access_kind(self) -> usize {
+        self.row()[3].into()
     }
 
     pub(super) fn timing_class(self) -> usize {

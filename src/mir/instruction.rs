@@ -5,7 +5,7 @@ use super::cursor::{Cursor, unescape};
 use super::error::{Cause, Result};
 use super::operand::{is_implicit, register_flag, skip_operand};
 use crate::ir::{self, InlineAsm, Instruction, Operand, OperandFlags};
-use crate::isa::{Opcode, Waitcnt};
+use crate::isa::{Opcode, WaitField};
 
 /// What may follow the operands, looking like one.
 const ATTACHMENTS: [&str; 9] = [
@@ -84,7 +84,7 @@ impl<'a> BodyReader<'_, 'a> {
                 let (scope, spaces) = self.memory.analysis.metadata.fence(scope, written);
                 instruction.releases_lds = ir::releases_lds(ordering, scope, &spaces);
             }
-            (Some(opcode), [operand @ Operand::Other]) if opcode.name().starts_with("S_WAIT") => {
+            (Some(opcode), [operand @ Operand::Other]) if opcode.is_wait() => {
                 *operand = named_wait(opcode, written).map_or(Operand::Other, Operand::Immediate);
             }
             _ => {}
@@ -206,20 +206,15 @@ impl<'a> BodyReader<'_, 'a> {
 /// LLVM 24 prints the counts of a wait by name, as in `.Vmcnt_1_Lgkmcnt_0`.
 fn named_wait(opcode: Opcode, written: &str) -> Option<i64> {
     let words = written.trim_ascii().strip_prefix('.')?.split([',', ' ']).next()?;
-    let count = |name: &str, none: u32| {
-        let mut words = words.split('_').skip_while(|word| *word != name).skip(1);
-        words.next().map_or(Some(none), |count| count.parse().ok().filter(|&count| count <= none))
-    };
-    let none = Waitcnt::NONE;
-    match opcode {
-        Opcode::S_WAITCNT | Opcode::S_WAITCNT_SOFT => {
-            let (vm, export) = (count("Vmcnt", none.vm)?, count("Expcnt", none.export)?);
-            Some(Waitcnt { vm, export, lgkm: count("Lgkmcnt", none.lgkm)? }.encode())
-        }
-        Opcode::S_WAIT_LOADCNT_DSCNT => Some((count("Loadcnt", 63)? << 8 | count("Dscnt", 63)?).into()),
-        Opcode::S_WAIT_STORECNT_DSCNT => Some((count("Storecnt", 63)? << 8 | count("Dscnt", 63)?).into()),
-        _ => None,
-    }
+    let format = opcode.wait_format(None).filter(|format| format.fields.len() > 1)?;
+    let word =
+        |field: &WaitField| words.split('_').skip_while(|word| !word.eq_ignore_ascii_case(field.name)).nth(1);
+    let count = |field: &WaitField| word(field)?.parse().ok().filter(|&count| count <= field.most());
+    format
+        .fields
+        .iter()
+        .all(|field| word(field).is_some() == count(field).is_some())
+        .then(|| format.encode(count))
 }
 
 fn ends_operands(cursor: &Cursor) -> bool {

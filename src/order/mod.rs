@@ -2,24 +2,20 @@
 //!
 //! Each stage starts from a legal order and returns one that is no worse by the goals before its own.
 
-mod budget;
-mod climber;
-mod frugal;
+mod assignment;
 mod headroom;
+mod heuristic;
+mod limit;
 mod list;
+mod min_pressure;
 mod pool;
-mod preferences;
+mod priority;
 mod problem;
 mod search;
-mod slots;
-mod surroundings;
-#[cfg(test)]
-mod tests;
-mod urgency;
-mod window;
+mod timer;
 
-pub use budget::fit_within;
-pub use frugal::leanest;
+pub use limit::fit_within;
+pub use min_pressure::min_pressure;
 pub use problem::Problem;
-pub use search::{Search, WINDOW, fastest};
-pub use surroundings::Surroundings;
+pub use search::{Constraints, fastest};
+pub use timer::RegionTimer;

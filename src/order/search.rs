@@ -1,26 +1,36 @@
-//! The search for the fewest cycles: passes of the list scheduler, then the integer program.
+//! The search for the fewest cycles: it runs the list scheduler again and again, each pass starting from an earlier
+//! one's order with another heuristic. The random choices are seeded, so the result is repeatable.
 
-use super::climber::{Climber, Scored};
+use std::cmp::Reverse;
+
+use fastrand::Rng;
+
+use super::assignment::Assignment;
+use super::heuristic::Heuristic;
+use super::list::ListScheduler;
+use super::priority::Delays;
 use super::problem::Problem;
-use super::surroundings::Surroundings;
-use super::window::Window;
+use super::timer::RegionTimer;
 use crate::graph::NodeId;
-use crate::ilp::Budget;
+use crate::pipeline::{Pipeline, Scorer};
 use crate::pressure::Pressure;
-use crate::timing::Slot;
+use crate::timing::Cycle;
 
-/// With fewer passes than this, a second thread costs more than it gives.
+/// From this many passes on, two searches share them on two threads. One search alone finds orders as good, in twice
+/// the time; with fewer passes, starting the thread costs more than it saves.
 const PASSES_WORTH_SPLITTING: usize = 12;
-/// Instructions in a window. A region of no more is solved whole.
-pub const WINDOW: usize = 20;
+/// Groups looked at for one with candidates to spare. Pipelines repeat with a period of two to four.
+const GROUPS_TRIED: usize = 4;
+/// A pass starts from an order that is up to one part in this many slower than the best. Without that the search
+/// stalls, and loops are 0.7% slower on generated shapes. Half of it costs 0.5%, and twice as much gains 0.3%
+/// and loses a wave.
+const TOLERANCE: Cycle = 100;
 
 /// What a search must keep to.
 #[derive(Clone, Copy)]
-pub struct Search {
+pub struct Constraints {
     pub limit: Pressure,
     pub passes: usize,
-    /// For the integer program, in the units of [`Budget`].
-    pub work: u64,
     /// `false` ignores the pipelines.
     pub keeps_slots: bool,
     /// Start transfers to LDS as early, and wait for them as late, as the cycles allow. The model's memory
@@ -28,61 +38,122 @@ pub struct Search {
     pub hurries_transfers: bool,
 }
 
-/// The fastest order found that needs no more registers and fills no fewer slots than `start`, and the floor on
-/// the region's slots that the integer program proved, or else 0.
+/// The fastest order found that needs no more registers and fills no fewer slots than `start`.
 pub fn fastest(
     problem: &Problem,
     start: Vec<NodeId>,
-    surroundings: &mut Surroundings,
-    search: Search,
-) -> (Vec<NodeId>, Slot) {
-    let climber = Climber::new(problem, surroundings, search);
-    let start = (climber.cost(&start, surroundings), start);
-    let mut best = if search.passes < PASSES_WORTH_SPLITTING {
-        climber.climb(start, surroundings, search.passes, 0)
-    } else {
-        let mut twin = surroundings.clone();
-        let (one, other) = rayon::join(
-            || climber.climb(start.clone(), surroundings, search.passes / 2, 0),
-            || climber.climb(start.clone(), &mut twin, search.passes / 2, 1),
-        );
-        one.min(other)
-    };
-    let floor = solve_windows(&climber, &mut best, surroundings, Budget::new(search.work, None));
-    (climber.tidy(best, surroundings).1, floor)
+    timer: &mut RegionTimer,
+    constraints: Constraints,
+) -> Vec<NodeId> {
+    let pipelines = if constraints.keeps_slots { &problem.pipelines[..] } else { &[] };
+    let delays = Delays::new(&problem.graph, timer, constraints.hurries_transfers);
+    let search = CycleSearch { problem, pipelines, constraints, scorer: Scorer::new(pipelines), delays };
+    let (start, passes) = ((search.cost(&start, timer), start), constraints.passes);
+    if passes < PASSES_WORTH_SPLITTING {
+        return search.run(start, timer, passes, 0).1;
+    }
+    let mut twin = timer.clone();
+    let (one, other) = rayon::join(
+        || search.run(start.clone(), timer, passes / 2, 0),
+        || search.run(start.clone(), &mut twin, passes / 2, 1),
+    );
+    one.min(other).1
 }
 
-/// Slides a window down the order, half its width at a time, and keeps each proposal that is better.
-fn solve_windows(
-    climber: &Climber,
-    best: &mut Scored,
-    surroundings: &mut Surroundings,
-    mut budget: Budget,
-) -> Slot {
-    let len = best.1.len();
-    let (starts, mut floor) = ((0..len.saturating_sub(WINDOW / 2).max(1)).step_by(WINDOW / 2), 0);
-    // Most windows need no program, so each may take several times its even share.
-    let share = 4 * budget.left() / starts.len() as u64;
-    for start in starts {
-        if budget.is_spent() {
-            break;
-        }
-        let (places, times) = (start..len.min(start + WINDOW), surroundings.times(&best.1));
-        let window =
-            Window::new(&best.1, places.clone(), surroundings.steps(), climber.delays.iter(), &times);
-        let proposal = budget.lend(share, |budget| window.solve(budget));
-        // Timing the order and cutting the window out of it.
-        budget.spend(100 * len);
-        if len <= WINDOW {
-            floor = proposal.floor;
-        }
-        if let Some(nodes) = proposal.order {
-            let order = [&best.1[..start], &nodes, &best.1[places.end..]].concat();
-            let cost = climber.cost(&order, surroundings);
-            if cost < best.0 {
-                *best = (cost, order);
-            }
+/// The goals in their order; less is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Cost {
+    excess: i32,
+    filled: Reverse<u32>,
+    cycles: Cycle,
+    /// The positions of the transfers, less those of the waits.
+    transfer_lateness: i64,
+    registers: i32,
+}
+
+type Costed = (Cost, Vec<NodeId>);
+
+struct CycleSearch<'a> {
+    problem: &'a Problem,
+    pipelines: &'a [Pipeline],
+    constraints: Constraints,
+    scorer: Scorer<'a>,
+    delays: Delays,
+}
+
+impl CycleSearch<'_> {
+    fn cost(&self, order: &[NodeId], timer: &mut RegionTimer) -> Cost {
+        let (peak, steps) = (self.problem.values.peak(order), timer.steps());
+        let lateness = |(node, position): (&NodeId, i64)| {
+            position * (i64::from(steps[node.index()].is_transfer) - i64::from(steps[node.index()].is_wait))
+        };
+        let hurried = if self.constraints.hurries_transfers { order } else { &[] };
+        Cost {
+            excess: peak.excess(self.constraints.limit),
+            filled: Reverse(self.scorer.fit(order)),
+            cycles: timer.cycles(order),
+            transfer_lateness: hurried.iter().zip(0..).map(lateness).sum(),
+            registers: peak.weight(),
         }
     }
-    floor
+
+    /// It ends early once half of its passes in a row have saved no cycle.
+    fn run(&self, start: Costed, timer: &mut RegionTimer, passes: usize, seed: u64) -> Costed {
+        let graph = &self.problem.graph;
+        let assign =
+            |base: &[NodeId]| self.pipelines.iter().map(|own| Assignment::new(own, graph, base)).collect();
+        let (mut best, mut base, mut rng) = (start.clone(), start, Rng::with_seed(seed));
+        let mut assignments: Vec<Assignment> = assign(&base.1);
+        let (patience, mut last_gain) = (passes / 2 + 2, 0);
+        for pass in 0..passes {
+            if pass > last_gain + patience {
+                break;
+            }
+            let heuristic = Heuristic::draw(pass, seed, &mut rng);
+            let Some(order) = self.pass(&base.1, &assignments, heuristic, timer, &mut rng) else { continue };
+            let (cost, cycles) = (self.cost(&order, timer), best.0.cycles);
+            if cost <= (Cost { cycles: cycles + cycles / TOLERANCE, transfer_lateness: i64::MAX, ..best.0 }) {
+                base = (cost, order);
+                assignments = assign(&base.1);
+                if cost < best.0 {
+                    last_gain = if cost.cycles < cycles { pass } else { last_gain };
+                    best = base.clone();
+                }
+            }
+        }
+        best
+    }
+
+    fn pass(
+        &self,
+        base: &[NodeId],
+        assignments: &[Assignment],
+        heuristic: Heuristic,
+        timer: &mut RegionTimer,
+        rng: &mut Rng,
+    ) -> Option<Vec<NodeId>> {
+        let (problem, limit) = (self.problem, self.constraints.limit);
+        let assignments = assignments.iter().map(|assignment| {
+            let groups = rng.usize(..assignment.group_count())..assignment.group_count();
+            let like = groups
+                .take(if heuristic.pooled { GROUPS_TRIED } else { 0 })
+                .find(|&like| assignment.has_spare(like));
+            like.map_or_else(|| assignment.clone(), |like| assignment.pooled(&problem.graph, like))
+        });
+        let assignments: Vec<_> = assignments.collect();
+        let mut priorities = self.delays.priorities(timer, base, &assignments, heuristic);
+        if heuristic.noise > 0 {
+            priorities.iter_mut().for_each(|priority| *priority += rng.i32(0..=heuristic.noise));
+        }
+        let scheduler = ListScheduler {
+            problem,
+            base,
+            assignments,
+            limit,
+            priorities: &priorities,
+            heuristic,
+            first: timer.first,
+        };
+        scheduler.run(timer.machine(heuristic.contention, base))
+    }
 }

@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 
+use super::direction::Direction;
 use super::families::{Count, Counts, FAMILIES, Families};
-use super::orders::Orders;
-use super::track::Direction;
+use super::precedence::Precedence;
 use crate::graph::{Graph, NodeId};
 use crate::ilp::Budget;
 
@@ -24,9 +24,9 @@ pub struct Closure {
 }
 
 impl Closure {
-    /// `reference` is an order that `orders` allows.
+    /// `reference` is an order that `precedence` allows.
     pub fn new(
-        orders: &Orders,
+        precedence: &Precedence,
         families: &Families,
         reference: &[NodeId],
         direction: Direction,
@@ -44,7 +44,7 @@ impl Closure {
         let mut row = vec![0; words];
         for node in direction.arrange(reference.to_vec()) {
             row.fill(0);
-            for earlier in orders.before(node, direction) {
+            for earlier in precedence.before(node, direction) {
                 unite(&mut row, &rows[earlier.index() * words..][..words]);
                 budget.spend(8 + words / 2);
             }
@@ -63,7 +63,8 @@ impl Closure {
     /// By direction, over the graph alone and with the input as the reference order.
     pub fn both(graph: &Graph, families: &Families, budget: &mut Budget) -> [Self; 2] {
         let input: Vec<NodeId> = graph.nodes().collect();
-        Direction::BOTH.map(|direction| Self::new(&Orders::new(graph), families, &input, direction, budget))
+        Direction::BOTH
+            .map(|direction| Self::new(&Precedence::new(graph), families, &input, direction, budget))
     }
 
     /// The candidates that must be placed when `node` is, itself included.
@@ -91,12 +92,6 @@ impl Closure {
         let (members, words) = (self.members(family), self.words_of(family));
         let bits = wanted[words.clone()].iter().zip(&placed[words]).map(|(wanted, placed)| wanted & !placed);
         ones(bits).map(|bit| members[bit])
-    }
-
-    /// The members of `family`, by number, that placing `node` adds to `placed`.
-    pub fn missing(&self, node: NodeId, family: usize, placed: &[u64]) -> impl Iterator<Item = usize> {
-        let words = self.words_of(family);
-        ones(self.row(node)[words.clone()].iter().zip(&placed[words]).map(|(row, placed)| row & !placed))
     }
 
     /// What placing `node` adds to `placed`.
@@ -133,7 +128,7 @@ pub fn direct_edges(len: usize, precedes: impl Fn(usize, usize) -> bool) -> Vec<
 }
 
 /// The places of the set bits.
-pub fn ones(words: impl Iterator<Item = u64>) -> impl Iterator<Item = usize> {
+fn ones(words: impl Iterator<Item = u64>) -> impl Iterator<Item = usize> {
     words.enumerate().flat_map(|(index, mut word)| {
         std::iter::from_fn(move || {
             let bit = (word != 0).then(|| index * 64 + word.trailing_zeros() as usize);

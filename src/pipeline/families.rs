@@ -8,9 +8,9 @@ use fixedbitset::FixedBitSet;
 use petgraph::unionfind::UnionFind;
 
 use super::Pipeline;
-use super::orders::Orders;
+use super::direction::Direction;
+use super::precedence::Precedence;
 use super::slots::Slots;
-use super::track::Direction;
 use crate::graph::{Graph, NodeId};
 
 pub const FAMILIES: usize = 16;
@@ -29,13 +29,6 @@ impl Counts {
 
     pub fn total(self) -> i32 {
         self.0.iter().sum::<Count>().into()
-    }
-
-    /// The counts of coarser families, where `holders` names the one that holds each family.
-    pub fn summed(self, holders: &[usize]) -> Self {
-        let mut sums = Self::default();
-        holders.iter().zip(self.0).for_each(|(&holder, count)| sums.0[holder] += count);
-        sums
     }
 
     /// How many nodes `self` has beyond `other`, family by family.
@@ -72,7 +65,7 @@ impl Families {
         let mut members = vec![candidates];
         // The last group of a mask has the most candidates, so it parts the classes before their places do.
         let mut masks = Vec::new();
-        for group in slots.stages.iter().rev().map(|stage| &pipeline.groups[stage.group as usize]) {
+        for group in slots.groups.iter().rev().map(|group| &pipeline.groups[group.position as usize]) {
             if !masks.contains(&group.mask) {
                 masks.push(group.mask);
                 split(&mut members, &group.candidates);
@@ -86,11 +79,11 @@ impl Families {
     /// The families split by which other families their nodes come before, as a sweep in `direction` sees it.
     /// Needs that fall on different parts of a family then add up, where before only the greater one counted.
     pub fn refined(&self, slots: &Slots, graph: &Graph, direction: Direction) -> Self {
-        let orders = Orders::new(graph);
+        let precedence = Precedence::new(graph);
         let mut precedes = vec![0u32; graph.len()];
         for node in direction.reversed().arrange(graph.nodes().collect()) {
             let own = self.of_node[node.index()].map_or(0, |family| 1 << family);
-            orders
+            precedence
                 .before(node, direction)
                 .for_each(|earlier| precedes[earlier.index()] |= precedes[node.index()] | own);
         }
@@ -106,10 +99,10 @@ impl Families {
     /// `family` split by how long a chain of its own nodes leads to each node. Going deep into one chain and going
     /// across all of them need different things, and one count would let the relaxation take the cheaper of each.
     pub fn layered(&self, slots: &Slots, graph: &Graph, family: usize, direction: Direction) -> Self {
-        let (orders, own) = (Orders::new(graph), &self.members[family]);
+        let (precedence, own) = (Precedence::new(graph), &self.members[family]);
         let mut depths = vec![0; graph.len()];
         for node in direction.arrange(graph.nodes().collect()) {
-            let deepest = orders.before(node, direction).map(|earlier| depths[earlier.index()]).max();
+            let deepest = precedence.before(node, direction).map(|earlier| depths[earlier.index()]).max();
             depths[node.index()] = deepest.unwrap_or(0) + usize::from(own.contains(node.index()));
         }
         let deepest = own.ones().map(|node| depths[node]).max().unwrap_or(0);
@@ -126,23 +119,17 @@ impl Families {
 
     /// The families split by whether a sweep in `direction` must place their nodes before `pivot`.
     pub fn around(&self, slots: &Slots, graph: &Graph, pivot: NodeId, direction: Direction) -> Self {
-        let orders = Orders::new(graph);
+        let precedence = Precedence::new(graph);
         let mut needed = FixedBitSet::with_capacity(graph.len());
         needed.insert(pivot.index());
         for node in direction.reversed().arrange(graph.nodes().collect()) {
             if needed.contains(node.index()) {
-                needed.extend(orders.before(node, direction).map(NodeId::index));
+                needed.extend(precedence.before(node, direction).map(NodeId::index));
             }
         }
         let mut members = self.members.clone();
         split(&mut members, &needed);
         Self::of(members, slots)
-    }
-
-    /// For each family, the one of `coarser` that holds it.
-    pub fn within(&self, coarser: &Self) -> Vec<usize> {
-        let holder = |own: &FixedBitSet| coarser.members.iter().position(|members| own.is_subset(members));
-        self.members.iter().map(|own| holder(own).expect("families are only ever split")).collect()
     }
 
     fn of(members: Vec<FixedBitSet>, slots: &Slots) -> Self {

@@ -29,8 +29,8 @@ impl<'a> Scorer<'a> {
 pub fn assign(pipeline: &Pipeline, order: &[NodeId]) -> Vec<Option<u32>> {
     let slots = Slots::new(pipeline);
     let mut groups = vec![None; order.len()];
-    for (node, stage) in slots.matching(order) {
-        groups[node.index()] = Some(slots.stages[stage].group);
+    for (node, group) in slots.matching(order) {
+        groups[node.index()] = Some(slots.groups[group].position);
     }
     groups
 }
@@ -44,24 +44,24 @@ impl Slots<'_> {
     pub fn fit_work(&self, nodes: usize) -> usize {
         200 + 4 * nodes
             + self.sets.len() * (nodes / 20)
-            + self.len().min(nodes + self.stages.len()) * (4 + nodes / 40)
+            + self.len().min(nodes + self.groups.len()) * (4 + nodes / 40)
     }
 
-    /// One longest common subsequence, as nodes with their stages. It ends as early in the order as it can.
+    /// One longest common subsequence, as nodes with their groups. It ends as early in the order as it can.
     pub fn matching(&self, order: &[NodeId]) -> Vec<(NodeId, usize)> {
         let mut rows = Vec::new();
         let mut wanted = value(&self.last_row(order, |row| rows.push(row.to_vec())), order.len());
         let mut pairs = Vec::with_capacity(wanted as usize);
         let (mut end, mut later) = (order.len(), None::<&[u64]>);
-        for (index, (stage, earlier)) in self.stages.iter().zip(&rows).enumerate().rev() {
+        for (index, (group, earlier)) in self.groups.iter().zip(&rows).enumerate().rev() {
             while later.is_some_and(|row| end > 0 && step(row, end - 1) == 0) {
                 end -= 1;
             }
-            let (mut without, mut room) = (value(earlier, end), stage.size);
+            let (mut without, mut room) = (value(earlier, end), group.size);
             while without < wanted {
                 end -= 1;
                 without -= step(earlier, end);
-                if room > 0 && self.sets[stage.set].contains(order[end].index()) {
+                if room > 0 && self.sets[group.set].contains(order[end].index()) {
                     pairs.push((order[end], index));
                     room -= 1;
                     wanted -= 1;
@@ -73,15 +73,15 @@ impl Slots<'_> {
         pairs
     }
 
-    /// Runs the table, showing `visit` the row before each stage.
+    /// Runs the table, showing `visit` the row before each group.
     fn last_row(&self, order: &[NodeId], mut visit: impl FnMut(&[u64])) -> Vec<u64> {
         let words = order.len().div_ceil(64);
         let places = self.renumbered(order.iter().copied().zip(0..), words);
         let mut row = vec![u64::MAX; words];
-        for stage in &self.stages {
+        for group in &self.groups {
             visit(&row);
-            for _ in 0..stage.size {
-                if !add_slot(&mut row, &places[stage.set * words..][..words]) {
+            for _ in 0..group.size {
+                if !add_slot(&mut row, &places[group.set * words..][..words]) {
                     break;
                 }
             }

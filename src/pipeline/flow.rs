@@ -3,7 +3,7 @@
 use petgraph::algo::dinics;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::slots::{Slots, Step};
+use super::slots::{SetDelta, Slots};
 
 pub fn bound(slots: &Slots, nodes: usize) -> u32 {
     let (kinds, kind_count) = slots.kinds(nodes);
@@ -19,11 +19,11 @@ pub fn bound(slots: &Slots, nodes: usize) -> u32 {
         network.add_edge(kind, sink, supply);
     }
     let mut demand = vec![0; slots.sets.len()];
-    for stage in &slots.stages {
-        demand[stage.set] = unlimited.min(demand[stage.set] + stage.size);
+    for group in &slots.groups {
+        demand[group.set] = unlimited.min(demand[group.set] + group.size);
     }
     let mut linked_from = vec![usize::MAX; kind_count];
-    for (index, Step { inner, rest }) in slots.steps.iter().enumerate() {
+    for (index, SetDelta { inner, rest }) in slots.deltas.iter().enumerate() {
         network.add_edge(source, set_nodes[index], demand[index]);
         if let Some(inner) = *inner {
             network.add_edge(set_nodes[index], set_nodes[inner], unlimited);

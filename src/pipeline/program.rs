@@ -1,224 +1,155 @@
-//! The integer program for the best order of a window: a run of places in an order, with all around it held.
-//! A window that spans the order is the whole problem, and its bound holds for all pipelines together.
+//! The integer program for a region's best fit, over all its pipelines together.
 //!
-//! `by[v][g]` is set if node `v` stands at or before stage `g`, and `fills[v][g]` if it fills a slot there.
-
-use std::ops::Range;
+//! `by[v][g]` is set if node `v` stands at or before group `g`, and `fills[v][g]` if it fills a slot there.
 
 use fixedbitset::FixedBitSet;
 
 use super::closure::direct_edges;
-use super::track::Track;
+use super::method::Method;
+use super::search::FitSearch;
+use super::slots::Slots;
 use crate::graph::{Graph, NodeId};
-use crate::ilp::{Budget, Model, Term, Variable};
+use crate::ilp::{Budget, Model, Variable};
 
-/// Beyond this, microlp does not finish even the first linear program in a second.
-const MOST_ROWS: usize = 12_000;
+/// The first linear program cannot be interrupted, and takes about this much work for each squared row.
+const WORK_PER_SQUARED_ROW: u64 = 8;
 
-pub struct Window<'a> {
-    pub graph: &'a Graph,
-    pub tracks: &'a [Track<'a>],
-    pub order: &'a [NodeId],
-    pub places: Range<usize>,
-    /// How many groups at each end of a pipeline are stages of their own. Those between are pooled into one, which
-    /// relaxes the program.
-    pub ends: usize,
+pub struct IntegerProgram {
+    pub model: Model,
+    /// The nodes that some group could take, in the start order. No other needs a variable.
+    candidates: Vec<NodeId>,
+    /// By node: the candidates that it needs, itself included.
+    ancestors: Vec<FixedBitSet>,
+    /// `by`, as prefixes of the order: one for each group of each pipeline but its last, which takes all that is left.
+    prefixes: Vec<Prefix>,
 }
 
-pub struct Outcome {
-    /// Every node, in a legal order. It fits no worse, unless groups were pooled.
-    pub order: Vec<NodeId>,
-    /// The most that any order of the window fills of the slots that the rest leaves to it.
-    pub bound: Option<u32>,
-    pub pooled: bool,
+struct Prefix {
+    pipeline: usize,
+    group: usize,
+    /// By candidate.
+    holds: Vec<Variable>,
+    /// How many it holds in the start order.
+    len: usize,
 }
 
-/// What one pipeline leaves to the window.
-struct Part<'a> {
-    /// For each stage, its candidate sets and the free slots of each.
-    stages: Vec<Vec<(&'a FixedBitSet, u32)>>,
-    /// For each place of the window, its stage in the present order, and the set whose slot it fills there.
-    present: Vec<(usize, Option<usize>)>,
-    pooled: bool,
+/// Solves the program from the search's best order, if that can be done within the budget.
+pub fn solve(search: &mut FitSearch, budget: &mut Budget) {
+    let slots: Vec<_> = search.pipelines.iter().map(|split| &split.slots).collect();
+    let most_rows = (budget.left() / WORK_PER_SQUARED_ROW).isqrt() as usize;
+    budget.spend(slots.iter().map(|own| own.fit_work(search.graph.len())).sum());
+    let Some(program) = IntegerProgram::new(search.graph, &slots, &search.best.order, most_rows) else {
+        return;
+    };
+    let answer = program.model.solve(budget);
+    // The prefixes are nested, so a node that is in more of them stands earlier.
+    let missed =
+        |at: usize| program.prefixes.iter().filter(|prefix| !answer.is_set(prefix.holds[at])).count();
+    let turns: Vec<usize> = (0..program.candidates.len()).map(missed).collect();
+    let mut order = search.best.order.clone();
+    order.sort_by_cached_key(|node| program.ancestors[node.index()].ones().map(|at| turns[at]).max());
+    search.offer(order, Method::IntegerProgram, budget);
+    if let Some(bound) = answer.bound.map(|bound| bound as u32).filter(|&bound| bound <= search.bound) {
+        (search.bound, search.bounded_by) = (bound, Method::IntegerProgram);
+    }
 }
 
-impl Window<'_> {
-    /// Returns nothing if the program would be too large.
-    pub fn solve(&self, budget: &mut Budget) -> Option<Outcome> {
-        let nodes = &self.order[self.places.clone()];
-        let mut parts: Vec<Part> = self.tracks.iter().map(|track| self.part(track, budget)).collect();
-        parts.retain(|part| !part.stages.is_empty());
-        let is_candidate = |&place: &usize| {
-            parts
-                .iter()
-                .flat_map(|part| &part.stages)
-                .flatten()
-                .any(|(set, _)| set.contains(nodes[place].index()))
+impl IntegerProgram {
+    /// The program, with the legal order `start` as its first solution. `None` if it would have over `most_rows` rows.
+    pub fn new(graph: &Graph, pipelines: &[&Slots], start: &[NodeId], most_rows: usize) -> Option<Self> {
+        let mut wanted = FixedBitSet::with_capacity(graph.len());
+        pipelines.iter().flat_map(|slots| &slots.sets).for_each(|set| wanted.union_with(set));
+        let candidates: Vec<NodeId> = start.iter().copied().filter(|node| wanted[node.index()]).collect();
+        let groups = || pipelines.iter().map(|slots| slots.groups.len());
+        let pairs = groups().sum::<usize>().pow(2) - groups().map(|own| own.pow(2)).sum::<usize>();
+        let rows = |edges: usize| {
+            groups().sum::<usize>() * (2 * candidates.len() + edges) + pairs * candidates.len()
         };
-        let candidates: Vec<usize> = (0..nodes.len()).filter(is_candidate).collect();
-        let rows = candidates.len() * rows_for_each_candidate(&parts);
-        if rows > MOST_ROWS || (rows * rows) as u64 > budget.left() {
+        let ancestors = (rows(0) <= most_rows).then(|| ancestors(graph, start, &candidates))?;
+        let edges =
+            direct_edges(candidates.len(), |earlier, later| ancestors[candidates[later].index()][earlier]);
+        if rows(edges.len()) > most_rows {
             return None;
         }
-
-        let ancestors = self.ancestors(&candidates, budget);
-        let edges =
-            direct_edges(candidates.len(), |earlier, later| ancestors[candidates[later]].contains(earlier));
-        let mut model = Model::default();
-        let by: Vec<_> = parts.iter().map(|part| stand_by(&mut model, part, &candidates, &edges)).collect();
-        for (index, part) in parts.iter().enumerate() {
-            fill(&mut model, part, &by[index], candidates.iter().map(|&place| (place, nodes[place])));
-            for (other, other_by) in parts.iter().zip(&by).take(index) {
-                nest(&mut model, [(part, &by[index]), (other, other_by)], &candidates);
-            }
+        let mut program = Self { model: Model::default(), candidates, ancestors, prefixes: Vec::new() };
+        for (pipeline, slots) in pipelines.iter().enumerate() {
+            let (mut filled, first) = (vec![None; graph.len()], program.prefixes.len());
+            slots.matching(start).into_iter().for_each(|(node, group)| filled[node.index()] = Some(group));
+            program.keep_edges(pipeline, slots, &filled, &edges);
+            program.fill(pipeline, slots, &filled, first);
+            program.nest(first);
         }
-        let answer = model.solve(budget);
-
-        // The prefixes are nested, so a node that is in more of them stands earlier.
-        let missed = |at: usize| by.iter().flatten().filter(|prefix| !answer.is_set(prefix[at])).count();
-        let turns: Vec<usize> = (0..candidates.len()).map(missed).collect();
-        let turn = |place: &usize| ancestors[*place].ones().map(|at| turns[at]).max();
-        let mut places: Vec<usize> = (0..nodes.len()).collect();
-        places.sort_by_cached_key(turn);
-        let mut order = self.order.to_vec();
-        order.splice(self.places.clone(), places.iter().map(|&place| nodes[place]));
-        Some(Outcome {
-            order,
-            pooled: parts.iter().any(|part| part.pooled),
-            bound: answer.bound.map(|bound| bound as u32),
-        })
+        Some(program)
     }
 
-    fn part<'t>(&self, track: &'t Track, budget: &mut Budget) -> Part<'t> {
-        let slots = &track.slots;
-        budget.spend(3 * slots.fit_work(self.order.len()));
-        let mut stage_of = vec![None; self.order.len()];
-        slots.matching(self.order).into_iter().for_each(|(node, stage)| stage_of[node.index()] = Some(stage));
-        let filled =
-            |places: Range<usize>| self.order[places].iter().filter_map(|node| stage_of[node.index()]);
-        let (before, after) = (0..self.places.start, self.places.end..self.order.len());
-        let first = filled(before.clone()).next_back().unwrap_or(0);
-        let end = filled(after.clone()).next().map_or(slots.stages.len(), |stage| stage + 1);
-        let mut room: Vec<u32> = slots.stages.iter().map(|stage| stage.size).collect();
-        filled(before).chain(filled(after)).for_each(|stage| room[stage] -= 1);
-
-        let nodes = &self.order[self.places.clone()];
-        let set = |stage: usize| slots.sets[slots.stages[stage].set];
-        let is_open =
-            |&stage: &usize| room[stage] > 0 && nodes.iter().any(|node| set(stage).contains(node.index()));
-        let open: Vec<usize> = (first..end).filter(is_open).collect();
-        let (mut stages, mut seats) = (Vec::<Vec<(&FixedBitSet, u32)>>::new(), vec![(0, 0); room.len()]);
-        for (rank, &group) in open.iter().enumerate() {
-            if rank <= self.ends || open.len() - rank <= self.ends {
-                stages.push(Vec::new());
-            }
-            let stage = stages.len() - 1;
-            let sets = &mut stages[stage];
-            let seat =
-                sets.iter().position(|&(known, _)| std::ptr::eq(known, set(group))).unwrap_or(sets.len());
-            sets.resize(sets.len().max(seat + 1), (set(group), 0));
-            sets[seat].1 += room[group];
-            seats[group] = (stage, seat);
+    /// `by[v][g] <= by[v][g + 1]`, and `by[v][g] <= by[u][g]` for each edge from `u` to `v`.
+    fn keep_edges(
+        &mut self,
+        pipeline: usize,
+        slots: &Slots,
+        filled: &[Option<usize>],
+        edges: &[(usize, usize)],
+    ) {
+        let model = &mut self.model;
+        for (index, group) in slots.groups[..slots.groups.len() - 1].iter().enumerate() {
+            let (group, is_later) =
+                (group.position as usize, |node: &NodeId| filled[node.index()] > Some(index));
+            let len = self.candidates.iter().take_while(|node| !is_later(node)).count();
+            let by = |(at, node): (usize, &NodeId)| {
+                model.binary(("by", &[pipeline, group, node.index()]), 0, at < len)
+            };
+            let holds: Vec<_> = self.candidates.iter().enumerate().map(by).collect();
+            edges.iter().for_each(|&(earlier, later)| model.implies(holds[later], holds[earlier]));
+            let shorter = self.prefixes.last().filter(|_| index > 0).map_or(&[][..], |prefix| &prefix.holds);
+            shorter.iter().zip(&holds).for_each(|(&shorter, &longer)| model.implies(shorter, longer));
+            self.prefixes.push(Prefix { pipeline, group, holds, len });
         }
-        let mut stage = 0;
-        let present = nodes.iter().map(|node| {
-            let seat = stage_of[node.index()].map(|group| seats[group]);
-            stage = seat.map_or(stage, |(own, _)| own);
-            (stage, seat.map(|(_, set)| set))
-        });
-        Part { pooled: stages.len() < open.len(), stages, present: present.collect() }
     }
 
-    /// For each place of the window, the candidates that it needs, itself included. No path between two of its
-    /// nodes leaves the window, since the order is legal.
-    fn ancestors(&self, candidates: &[usize], budget: &mut Budget) -> Vec<FixedBitSet> {
-        let mut place_of = vec![None; self.order.len()];
-        let mut rows: Vec<FixedBitSet> = Vec::new();
-        for (place, &node) in self.order[self.places.clone()].iter().enumerate() {
-            let mut row = FixedBitSet::with_capacity(candidates.len());
-            row.extend(candidates.binary_search(&place));
-            for earlier in
-                self.graph.predecessors(node).iter().filter_map(|earlier| place_of[earlier.index()])
-            {
-                row.union_with(&rows[earlier as usize]);
+    /// `fills[v][g] <= by[v][g] - by[v][g - 1]`, and the sum of `fills[v][g]` over `v` is at most the group's size.
+    /// The pipeline's prefixes start at `first`.
+    fn fill(&mut self, pipeline: usize, slots: &Slots, filled: &[Option<usize>], first: usize) {
+        let by = &self.prefixes[first..];
+        for (index, group) in slots.groups.iter().enumerate() {
+            let mut takers = Vec::new();
+            for (at, node) in self.candidates.iter().map(|node| node.index()).enumerate() {
+                if slots.sets[group.set][node] {
+                    let name = ("fills", &[pipeline, group.position as usize, node][..]);
+                    let fills = self.model.binary(name, 1, filled[node] == Some(index));
+                    let own = by.get(index).map(|prefix| (-1, prefix.holds[at]));
+                    let earlier = index.checked_sub(1).map(|earlier| (1, by[earlier].holds[at]));
+                    self.model
+                        .at_most([(1, fills)].into_iter().chain(own).chain(earlier), own.is_none().into());
+                    takers.push((1, fills));
+                }
             }
-            place_of[node.index()] = Some(place as u32);
-            rows.push(row);
+            self.model.at_most(takers, group.size as i32);
         }
-        budget.spend(200 * rows.len() + 2 * candidates.len().pow(2));
-        rows
+    }
+
+    /// Two pipelines agree on one order exactly if, of any prefix of each, one holds the other.
+    ///
+    /// `one[v] <= other[v] + 1 - inside` and `other[v] <= one[v] + inside`, for each node.
+    fn nest(&mut self, first: usize) {
+        let (earlier, own) = self.prefixes.split_at(first);
+        for (one, other) in own.iter().flat_map(|one| earlier.iter().map(move |other| (one, other))) {
+            let name = ("inside", &[one.pipeline, one.group, other.pipeline, other.group][..]);
+            let inside = self.model.binary(name, 0, one.len <= other.len);
+            for (&mine, &theirs) in one.holds.iter().zip(&other.holds) {
+                self.model.at_most([(1, mine), (-1, theirs), (1, inside)], 1);
+                self.model.at_most([(1, theirs), (-1, mine), (-1, inside)], 0);
+            }
+        }
     }
 }
 
-/// About how many rows [`stand_by`], [`fill`] and [`nest`] add for one candidate.
-fn rows_for_each_candidate(parts: &[Part]) -> usize {
-    let stages: usize = parts.iter().map(|part| part.stages.len()).sum();
-    let sets: usize = parts.iter().flat_map(|part| &part.stages).map(Vec::len).sum();
-    let prefixes = || parts.iter().map(|part| part.stages.len() - 1);
-    let pairs_across = prefixes().sum::<usize>().pow(2) - prefixes().map(|own| own.pow(2)).sum::<usize>();
-    2 * stages + sets + pairs_across
-}
-
-/// The variables `by`, as a prefix of the order for each stage but the last, which takes all that is left.
-///
-/// `by[v][g] <= by[v][g + 1]`, and `by[v][g] <= by[u][g]` for each edge from `u` to `v`.
-fn stand_by(
-    model: &mut Model,
-    part: &Part,
-    candidates: &[usize],
-    edges: &[(usize, usize)],
-) -> Vec<Vec<Variable>> {
-    let mut prefixes: Vec<Vec<Variable>> = Vec::new();
-    for stage in 0..part.stages.len() - 1 {
-        let prefix: Vec<_> =
-            candidates.iter().map(|&place| model.binary(0, part.present[place].0 <= stage)).collect();
-        edges.iter().for_each(|&(earlier, later)| model.implies(prefix[later], prefix[earlier]));
-        for (&shorter, &longer) in prefixes.last().into_iter().flatten().zip(&prefix) {
-            model.implies(shorter, longer);
-        }
-        prefixes.push(prefix);
+fn ancestors(graph: &Graph, order: &[NodeId], candidates: &[NodeId]) -> Vec<FixedBitSet> {
+    let mut rows = vec![FixedBitSet::with_capacity(candidates.len()); graph.len()];
+    candidates.iter().enumerate().for_each(|(at, node)| rows[node.index()].insert(at));
+    for &node in order {
+        let mut row = std::mem::take(&mut rows[node.index()]);
+        graph.predecessors(node).iter().for_each(|earlier| row.union_with(&rows[earlier.index()]));
+        rows[node.index()] = row;
     }
-    prefixes
-}
-
-/// `fills[v][g] <= by[v][g] - by[v][g - 1]`, and the sum of `fills[v][g]` over `v` is at most the stage's size.
-fn fill(
-    model: &mut Model,
-    part: &Part,
-    by: &[Vec<Variable>],
-    nodes: impl Iterator<Item = (usize, NodeId)> + Clone,
-) {
-    for (stage, sets) in part.stages.iter().enumerate() {
-        let mut takers: Vec<Vec<Term>> = vec![Vec::new(); sets.len()];
-        for (at, (place, node)) in nodes.clone().enumerate() {
-            let mut terms = Vec::new();
-            for seat in (0..sets.len()).filter(|&seat| sets[seat].0.contains(node.index())) {
-                let fills = model.binary(1, part.present[place] == (stage, Some(seat)));
-                takers[seat].push((1, fills));
-                terms.push((1, fills));
-            }
-            if !terms.is_empty() {
-                terms.extend(by.get(stage).map(|prefix| (-1, prefix[at])));
-                terms.extend(stage.checked_sub(1).map(|earlier| (1, by[earlier][at])));
-                model.at_most(terms, i32::from(stage == by.len()));
-            }
-        }
-        takers.into_iter().zip(sets).for_each(|(takers, &(_, room))| model.at_most(takers, room as i32));
-    }
-}
-
-/// Two pipelines agree on one order exactly if, of any prefix of each, one holds the other.
-///
-/// `one[v] <= other[v] + 1 - inside` and `other[v] <= one[v] + inside`, for each node.
-fn nest(model: &mut Model, [one, other]: [(&Part, &Vec<Vec<Variable>>); 2], candidates: &[usize]) {
-    let length = |part: &Part, stage| candidates.partition_point(|&place| part.present[place].0 <= stage);
-    for (stage, prefix) in one.1.iter().enumerate() {
-        for (other_stage, other_prefix) in other.1.iter().enumerate() {
-            let inside = model.binary(0, length(one.0, stage) <= length(other.0, other_stage));
-            for (&mine, &theirs) in prefix.iter().zip(other_prefix) {
-                model.at_most([(1, mine), (-1, theirs), (1, inside)], 1);
-                model.at_most([(1, theirs), (-1, mine), (-1, inside)], 0);
-            }
-        }
-    }
+    rows
 }

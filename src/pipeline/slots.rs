@@ -10,9 +10,9 @@ use crate::graph::NodeId;
 
 /// A group that has a slot and a candidate.
 #[derive(Clone, Copy, Debug)]
-pub struct Stage {
+pub struct FillableGroup {
     /// Its place in the pipeline's groups.
-    pub group: u32,
+    pub position: u32,
     /// Its slots, at most one for each candidate.
     pub size: u32,
     /// Its candidates, as a place in [`Slots::sets`].
@@ -21,7 +21,7 @@ pub struct Stage {
 
 /// A candidate set, as an earlier set that it holds, if any, and the rest of its nodes.
 #[derive(Debug)]
-pub struct Step {
+pub struct SetDelta {
     pub inner: Option<usize>,
     pub rest: FixedBitSet,
 }
@@ -29,17 +29,17 @@ pub struct Step {
 #[derive(Clone, Debug)]
 pub struct Slots<'a> {
     pub sets: Vec<&'a FixedBitSet>,
-    /// The same sets, each as a step from an earlier one. Barriers spread through the code give thousands of
+    /// The same sets, each as what it adds to an earlier one. Barriers spread through the code give thousands of
     /// nested sets, and this keeps the work on them linear.
-    pub steps: Arc<[Step]>,
-    pub stages: Vec<Stage>,
+    pub deltas: Arc<[SetDelta]>,
+    pub groups: Vec<FillableGroup>,
 }
 
 impl<'a> Slots<'a> {
     pub fn new(pipeline: &'a Pipeline) -> Self {
         let (mut known, mut last_of_mask) = (FxHashMap::default(), FxHashMap::default());
-        let (mut sets, mut steps, mut stages) = (Vec::<&FixedBitSet>::new(), Vec::new(), Vec::new());
-        for (group, Group { size, mask, candidates }) in (0..).zip(&pipeline.groups) {
+        let (mut sets, mut deltas, mut groups) = (Vec::<&FixedBitSet>::new(), Vec::new(), Vec::new());
+        for (position, Group { size, mask, candidates }) in (0..).zip(&pipeline.groups) {
             let size = (candidates.count_ones(..) as u32).min(*size);
             if size == 0 {
                 continue;
@@ -49,18 +49,18 @@ impl<'a> Slots<'a> {
                     last_of_mask.insert(mask, sets.len()).filter(|&last| sets[last].is_subset(candidates));
                 let mut rest = candidates.clone();
                 inner.inspect(|&inner| rest.difference_with(sets[inner]));
-                steps.push(Step { inner, rest });
+                deltas.push(SetDelta { inner, rest });
                 sets.push(candidates);
                 sets.len() - 1
             });
-            stages.push(Stage { group, size, set });
+            groups.push(FillableGroup { position, size, set });
         }
-        Self { sets, steps: steps.into(), stages }
+        Self { sets, deltas: deltas.into(), groups }
     }
 
     /// The number of slots.
     pub fn len(&self) -> usize {
-        self.stages.iter().map(|stage| stage.size as usize).sum()
+        self.groups.iter().map(|group| group.size as usize).sum()
     }
 
     /// Every set in turn as `words` words, with each node at the bit that `numbering` gives it.
@@ -71,7 +71,7 @@ impl<'a> Slots<'a> {
             .filter(|(node, _)| node.index() < nodes)
             .for_each(|(node, bit)| bit_of[node.index()] = Some(bit));
         let mut bits = vec![0; self.sets.len() * words];
-        for (set, Step { inner, rest }) in self.steps.iter().enumerate() {
+        for (set, SetDelta { inner, rest }) in self.deltas.iter().enumerate() {
             if let Some(inner) = inner {
                 bits.copy_within(inner * words..(inner + 1) * words, set * words);
             }
@@ -87,7 +87,7 @@ impl<'a> Slots<'a> {
         let mut kinds = vec![0; nodes];
         let mut sizes = vec![nodes];
         let (mut inside, mut renamed, mut touched) = (vec![0; nodes + 1], vec![0; nodes + 1], Vec::new());
-        for Step { rest: set, .. } in self.steps.iter() {
+        for SetDelta { rest: set, .. } in self.deltas.iter() {
             for node in set.ones() {
                 if inside[kinds[node]] == 0 {
                     touched.push(kinds[node]);

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use super::intervals::{Interval, intervals};
 use super::{Liveness, Occupancy, Pressure};
 use crate::ir::{Function, Register, VirtualId, VirtualRegister};
-use crate::isa::{Bank, Cpu, Generation, Lanes, RegisterCount};
+use crate::isa::{Bank, Cpu, Features, Lanes, RegisterCount};
 
 /// More than any CPU has. A function that needs more is simply reported to need this many.
 const MOST_REGISTERS: usize = 1100;
@@ -61,7 +61,7 @@ struct Request<'a> {
 impl<'a> Request<'a> {
     fn new(id: VirtualId, register: VirtualRegister, interval: &'a Interval, cpu: Cpu) -> Option<Self> {
         let (bank, words) = (register.bank, register.lanes.count_ones().div_ceil(2) as usize);
-        let aligns = words > 1 && !matches!(cpu.generation(), Generation::Gfx908 | Generation::Gfx1200);
+        let aligns = words > 1 && cpu.has(Features::ALIGNED_TUPLES);
         let alignment = if aligns { 2 } else { 1 };
         (!matches!(bank, Bank::Sgpr | Bank::Special)).then_some(Self { id, bank, words, alignment, interval })
     }

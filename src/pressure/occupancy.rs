@@ -2,7 +2,7 @@
 
 use super::Pressure;
 use crate::ir::Attributes;
-use crate::isa::{Cpu, RegisterCount};
+use crate::isa::{Cpu, Features, RegisterCount};
 
 /// LLVM's range where `amdgpu-flat-work-group-size` is absent.
 const DEFAULT_WORK_GROUP_SIZE: (u32, u32) = (1, 1024);
@@ -50,7 +50,7 @@ impl Occupancy {
         let budget = cpu.register_budget(least);
         let mut ceiling = RegisterCount { vgprs: budget.vgprs, agprs: budget.agprs, sgprs: budget.sgprs };
         let stated = attributes.max_vgprs.filter(|&vgprs| vgprs > 0).unwrap_or(u32::MAX);
-        if cpu.has_shared_vector_file() {
+        if cpu.has(Features::SHARED_VECTOR_FILE) {
             // LLVM sets half of the file aside for AGPRs, unless it is told how many there are.
             let vector = budget.vector.min(stated.saturating_mul(2));
             let set_aside =
@@ -68,7 +68,7 @@ impl Occupancy {
     pub fn limit(&self, waves: u32, agprs: u32, margin: Margin) -> Pressure {
         let budget = self.cpu.register_budget(waves.max(self.least));
         let agprs = agprs.min(budget.agprs).min(self.ceiling.agprs);
-        let (vector, vgprs) = if self.cpu.has_shared_vector_file() {
+        let (vector, vgprs) = if self.cpu.has(Features::SHARED_VECTOR_FILE) {
             let vector = budget.vector.min(self.ceiling.vgprs + self.ceiling.agprs);
             (vector, vector.saturating_sub(agprs).min(self.ceiling.vgprs))
         } else {

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use super::{Region, enclose};
 use crate::Error;
-use crate::function::limits;
-use crate::function::regions::takes_part;
 use crate::ir::{
     self, Function, Instruction, MemoryAccess, Operand, OperandFlags, Origin, Register, RegisterOperand,
 };
 use crate::isa::{Bank, Lanes, Opcode};
+use crate::schedule::limits;
+use crate::schedule::regions::takes_part;
 
 /// The widest register class has this many 32-bit words.
 const MAX_WORDS: u32 = 32;

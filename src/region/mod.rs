@@ -10,13 +10,12 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashSet;
 
 use crate::Error;
-use crate::function::regions::{spans, takes_part};
-use crate::function::traces::traces;
 use crate::ir::{
     Block, BlockId, Function, Instruction, Operand, OperandFlags, Origin, Register, RegisterOperand,
     VirtualId,
 };
 use crate::pressure::Liveness;
+use crate::schedule::regions::{spans, takes_part};
 
 /// The instructions between two scheduling boundaries, with the pipelines that they ask for and the registers
 /// that are live around them. Instructions are numbered from 0 in their input order; hints and debug values
@@ -84,8 +83,7 @@ impl Region {
 /// Each region of `function` as a function of its own.
 fn cut_out(function: &Function) -> Vec<Function> {
     let liveness = Liveness::new(function);
-    let loops: FxHashSet<_> =
-        traces(function).into_iter().filter(|trace| trace.is_loop).map(|trace| trace.blocks).collect();
+    let loops: FxHashSet<_> = function.cfg().innermost_loops().into_iter().collect();
     let shell = Function { blocks: Default::default(), registers: Default::default(), ..function.clone() };
     let mut found = Vec::new();
     for (id, block) in function.blocks.iter_enumerated().rev() {

@@ -3,12 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::Region;
-use crate::function::regions::{regions, takes_part};
 use crate::graph::NodeId;
 use crate::ir::{Function, Origin};
 use crate::isa::Cpu;
 use crate::report::{RegionReport, Warning};
-use crate::{Options, function, pipeline};
+use crate::schedule::regions::{regions, takes_part};
+use crate::{Options, pipeline, schedule};
 
 /// A legal order of a region, and how good it is.
 #[derive(Clone, Debug, Default)]
@@ -79,7 +79,7 @@ pub fn solve_with(region: &Region, cpu: Cpu, options: &Options) -> Schedule {
     let input = &region.function;
     let cpu = cpu.with_features(input.attributes.features.as_deref().unwrap_or(""));
     let mut scheduled = input.clone();
-    let mut report = function::schedule(&mut scheduled, cpu, &Options { no_remat: true, ..options.clone() });
+    let mut report = schedule::schedule(&mut scheduled, cpu, &Options { no_remat: true, ..options.clone() });
     let numbers: FxHashMap<_, usize> = origins(input).zip(0..).collect();
     let order: Vec<usize> = origins(&scheduled).map(|origin| numbers[&origin]).collect();
     let Some(figures) = report.regions.pop() else {

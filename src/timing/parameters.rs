@@ -4,15 +4,14 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::step::{Kind, Slot};
-use crate::isa::Counter;
-use crate::isa::Cpu;
+use super::unit::{Cycle, Unit};
+use crate::isa::{Counter, Cpu};
 
 /// Figures for accesses of up to 4, 8 and 16 bytes a lane.
-type ByWidth = [Slot; 3];
+type ByWidth = [Cycle; 3];
 
 /// What the model adds to LLVM's scheduling tables for one CPU.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Parameters {
     names: Vec<String>,
@@ -25,9 +24,6 @@ pub struct Parameters {
     pub(super) barrier_waits_for: Vec<Counter>,
     #[serde(default)]
     shadows: Vec<ShadowRow>,
-    /// Time the code as llvm-mca does: an `s_nop` takes one slot, and no wait or padding is foreseen.
-    #[serde(skip)]
-    pub(super) as_llvm_mca: bool,
 }
 
 /// A queue in front of the LDS or of memory.
@@ -37,7 +33,7 @@ pub(super) struct Queue {
     pub latency: Option<ByWidth>,
     pub write_issue: Option<ByWidth>,
     pub interval: ByWidth,
-    pub depth: Slot,
+    pub depth: Cycle,
 }
 
 #[derive(Debug, Deserialize)]
@@ -45,12 +41,12 @@ pub(super) struct Queue {
 struct ShadowRow {
     #[serde(default)]
     name: String,
-    passes: Option<Slot>,
+    passes: Option<Cycle>,
     slots: String,
 }
 
 /// For each kind of instruction, a bit for each slot after a matrix instruction's issue that refuses it.
-pub(super) type Shadow = [u32; Kind::COUNT];
+pub(super) type Shadow = [u32; Unit::COUNT];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -68,26 +64,20 @@ impl Parameters {
         row.expect("a test finds every CPU in the model")
     }
 
-    /// LLVM's tables alone.
-    #[cfg(test)]
-    pub fn llvm(cpu: Cpu) -> Self {
-        Self { as_llvm_mca: true, matrix_reads_early: Self::of(cpu).matrix_reads_early, ..Self::default() }
-    }
-
-    pub(super) fn shadow(&self, opcode: &str, passes: Slot) -> Shadow {
+    pub(super) fn shadow(&self, opcode: &str, passes: Cycle) -> Shadow {
         let fits =
             |row: &&ShadowRow| row.passes.is_none_or(|own| own == passes) && opcode.contains(&row.name);
         let mut shadow = Shadow::default();
         for (slot, letter) in self.shadows.iter().find(fits).map_or("", |row| &row.slots).bytes().enumerate()
         {
-            let refused: &[Kind] = match letter {
-                b'0' => &[Kind::Scalar, Kind::Lds, Kind::Memory, Kind::Valu, Kind::Packed],
-                b's' => &[Kind::Lds, Kind::Memory, Kind::Valu, Kind::Packed],
-                b'E' | b'V' => &[Kind::Valu, Kind::Packed],
-                b'u' => &[Kind::Packed],
+            let refused: &[Unit] = match letter {
+                b'0' => &[Unit::Scalar, Unit::Lds, Unit::Memory, Unit::Valu, Unit::Packed],
+                b's' => &[Unit::Lds, Unit::Memory, Unit::Valu, Unit::Packed],
+                b'E' | b'V' => &[Unit::Valu, Unit::Packed],
+                b'u' => &[Unit::Packed],
                 _ => &[],
             };
-            refused.iter().for_each(|&kind| shadow[kind as usize] |= 1 << slot);
+            refused.iter().for_each(|&unit| shadow[unit as usize] |= 1 << slot);
         }
         shadow
     }

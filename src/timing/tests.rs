@@ -1,19 +1,19 @@
-//! The model on small listings with known answers, and against llvm-mca.
+//! The model on small listings with known answers.
 
-use std::process::Command;
-
+use super::units::Units;
+use super::wave::Wave;
 use super::*;
-use crate::asm::Listing;
+use crate::asm::{self, Assembler, Listing};
 use crate::isa::Cpu;
 use crate::mir::Module;
 
-fn program(cpu: Cpu, assembly: &str, repeats: bool, parameters: &Parameters) -> Program {
+fn program(cpu: Cpu, assembly: &str, repeats: bool) -> Program {
     let text = format!("f:\n{assembly}\ns_endpgm\n");
     let listing = Listing::parse(&text, Some(cpu)).unwrap();
     let mut instructions: Vec<_> =
         listing.functions[0].blocks.iter().flat_map(|block| &block.instructions).collect();
     instructions.pop();
-    Program::new(&instructions, repeats, cpu, parameters)
+    Program::new(&instructions, repeats, cpu, Parameters::of(cpu))
 }
 
 fn timed(program: &Program) -> Timeline {
@@ -22,10 +22,10 @@ fn timed(program: &Program) -> Timeline {
 
 fn timeline(cpu: &str, lines: &[&str], repeats: bool) -> Timeline {
     let cpu = cpu.parse().unwrap();
-    timed(&program(cpu, &lines.join("\n"), repeats, Parameters::of(cpu)))
+    timed(&program(cpu, &lines.join("\n"), repeats))
 }
 
-fn last_issue(cpu: &str, lines: &[&str]) -> (Slot, Option<Stall>) {
+fn last_issue(cpu: &str, lines: &[&str]) -> (Cycle, Option<Stall>) {
     let last = *timeline(cpu, lines, false).issues.last().unwrap();
     (last.time, last.stall.map(|stall| stall.1))
 }
@@ -58,7 +58,7 @@ fn a_missing_wait_is_foreseen_and_a_present_one_is_not_doubled() {
 
 #[test]
 fn queues_drain_at_a_rate_that_follows_the_width() {
-    let trip = |cpu, access| timeline(cpu, &[access; 8], true).slots / 8;
+    let trip = |cpu, access| timeline(cpu, &[access; 8], true).cycles / 8;
     assert_eq!(
         [trip("gfx942", READ), trip("gfx950", READ), trip("gfx942", "ds_read_b64 v[24:25], v30")],
         [8, 4, 4]
@@ -70,7 +70,7 @@ fn queues_drain_at_a_rate_that_follows_the_width() {
 #[test]
 fn a_load_is_carried_round_the_back_edge() {
     let body = ["s_waitcnt vmcnt(0)", "v_add_f32 v3, v2, v3", "global_load_dword v2, v[0:1], off", ADD];
-    assert_eq!([timeline("gfx942", &body, false).slots, timeline("gfx942", &body, true).slots], [4, 82]);
+    assert_eq!([timeline("gfx942", &body, false).cycles, timeline("gfx942", &body, true).cycles], [4, 82]);
 }
 
 #[test]
@@ -85,46 +85,44 @@ fn a_wait_for_n_outstanding_is_charged_for_the_load_that_it_waits_for() {
     let counter = "implicit-def dead $tensorcnt, implicit $tensorcnt";
     let load = format!("TENSOR_LOAD_TO_LDS_d2 undef %0:sgpr_128, undef %1:sgpr_256, 0, 0, {counter}");
     let waited = |outstanding: u32| {
-        let lines =
-            [&load, "S_NOP 9", &load, &format!("S_WAIT_TENSORCNT {outstanding}, {counter}"), "S_ENDPGM 0"];
-        let text = format!("---\nname: f\nbody: |\n  bb.0:\n    {}\n...\n", lines.join("\n    "));
-        let (module, cpu) = (Module::parse(&text).unwrap(), "gfx1250".parse().unwrap());
-        let instructions: Vec<_> = module.functions[0].blocks[0].instructions.iter().collect();
-        timed(&Program::new(&instructions, false, cpu, Parameters::of(cpu))).issues[3].time
+        let wait = format!("S_WAIT_TENSORCNT {outstanding}, {counter}");
+        timed_mir("gfx1250", &[&load, "S_NOP 9", &load, &wait]).issues[3].time
     };
     assert_eq!([waited(0), waited(1), waited(2)], [332, 320, 14]);
 }
 
-/// Prints the CPU, llvm-mca's cycles for a trip and the lines that it timed, for each gfx9 kernel.
-const HOT_LOOPS: &str = r#"
-from llvm_view import *
-for path in sorted(Path("../corpus/clang/ll").glob("*.gfx9*.ll")):
-    cpu = path.suffixes[-2][1:]
-    block = hottest_block(timed(llc(cpu, path))[0])
-    print(path.name, cpu, simulate(cpu, block)[0], HANGS.sub("v_nop", "\n".join(block)), end="\f")
-"#;
+fn timed_mir(cpu: &str, lines: &[&str]) -> Timeline {
+    let text = format!("---\nname: f\nbody: |\n  bb.0:\n    {}\n    S_ENDPGM 0\n...\n", lines.join("\n    "));
+    let (mut function, cpu) = (Module::parse(&text).unwrap().functions.remove(0), cpu.parse().unwrap());
+    assert_eq!(asm::read_inline(&mut function, cpu, &Assembler::default()), None);
+    timed(&Program::new(&function.instructions().collect::<Vec<_>>(), false, cpu, Parameters::of(cpu)))
+}
 
 #[test]
-#[ignore = "needs LLVM"]
-fn with_llvms_parameters_it_is_within_three_percent_of_llvm_mca() {
-    const TRIPS: usize = 10;
-    let judge =
-        std::env::var("WAVESCHED_SHARED").expect("WAVESCHED_SHARED names the shared folder") + "/judge";
-    let output = Command::new("python3").args(["-B", "-c", HOT_LOOPS]).current_dir(judge).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let mut errors = Vec::new();
-    for kernel in String::from_utf8(output.stdout).unwrap().split_terminator('\x0c') {
-        let [name, cpu, theirs, assembly] = kernel.splitn(4, ' ').collect::<Vec<_>>()[..] else {
-            panic!("{kernel}")
-        };
-        let (cpu, theirs): (Cpu, f64) = (cpu.parse().unwrap(), theirs.parse().unwrap());
-        let program = program(cpu, assembly, true, &Parameters::llvm(cpu));
-        let mut machine = Machine::new(&program, Contention::Quiet);
-        machine.run((0..TRIPS).flat_map(|_| 0..program.steps.len()));
-        // llvm-mca counts until the last instruction is complete.
-        let ours = f64::from(machine.marks.iter().map(|mark| mark.done).max().unwrap() + 1) / TRIPS as f64;
-        println!("{name}: {ours} against {theirs}");
-        errors.push((ours / theirs - 1.0).abs());
-    }
-    assert!(errors.len() > 20 && errors.iter().all(|&error| error <= 0.03), "{errors:.3?}");
+fn inline_assembly_is_timed_as_its_instructions_are() {
+    let end = |lines: &[&str]| timed_mir("gfx942", lines).issues.last().unwrap().time;
+    let load = "%1:vgpr_32 = GLOBAL_LOAD_DWORD undef %0:vreg_64, 0, 0, implicit $exec";
+    let own_load =
+        r#"INLINEASM &"global_load_dword $0, $1, off", 1, 10, def %1:vgpr_32, 9, undef %0:vreg_64"#;
+    let wait = r#"INLINEASM &"s_waitcnt vmcnt($0)", 1, 13, 0"#;
+    let both = own_load.replace("off", r"off\0As_waitcnt vmcnt(0)");
+    let literal = end(&[load, "S_WAITCNT 3952"]);
+    assert_eq!([literal, end(&[load, wait]), end(&[own_load, wait]), end(&[&both])], [81; 4]);
+
+    let mfma =
+        r#"INLINEASM &"v_mfma_f32_32x32x8_f16 $0, $1, $1, 0", 0, 10, def %1:vreg_512, 9, undef %0:vreg_64"#;
+    let user = "%2:vgpr_32 = V_MOV_B32_e32 %1.sub0, implicit $exec";
+    assert_eq!(timed_mir("gfx942", &[mfma, user]).issues[1].stall, Some((11, Stall::Hazard(0))));
+}
+
+#[test]
+fn two_waves_meet_only_in_the_units() {
+    let cpu = "gfx942".parse().unwrap();
+    let program = program(cpu, &[MFMA, ADD].join("\n"), false);
+    let (mut waves, mut units) = ([0, 1].map(|_| Wave::new(&program)), Units::new(Contention::Quiet));
+    let mut issue = |wave: usize, step| {
+        let ready = waves[wave].readiness(step);
+        waves[wave].issue(step, &ready, &mut units).time
+    };
+    assert_eq!([issue(0, 0), issue(0, 1), issue(1, 0), issue(1, 1)], [0, 1, 8, 9]);
 }

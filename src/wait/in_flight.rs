@@ -22,6 +22,11 @@ pub struct Pending<'f> {
 }
 
 impl Pending<'_> {
+    /// Whether a wait for `count` on `counter` completes it.
+    pub fn is_completed_by(&self, counter: Counter, count: u32) -> bool {
+        self.counter == counter && self.count >= count
+    }
+
     fn is_same(&self, other: &Self) -> bool {
         self.id == other.id && self.counter == other.counter && std::ptr::eq(self.access, other.access)
     }
@@ -64,7 +69,7 @@ impl<'f> InFlight<'f> {
     }
 
     pub fn wait(&mut self, counter: Counter, count: u32) {
-        self.0.retain(|pending| pending.counter != counter || pending.count < count);
+        self.0.retain(|pending| !pending.is_completed_by(counter, count));
     }
 
     /// Takes out those that pass the test.
@@ -76,12 +81,11 @@ impl<'f> InFlight<'f> {
     pub fn awaited_by(&self, user: &Instruction, cpu: Cpu) -> impl Iterator<Item = &Pending<'f>> {
         let touched: smallvec::SmallVec<[_; 8]> =
             if self.0.is_empty() { Default::default() } else { touched(user).collect() };
-        // Loads on one counter write their registers in order, but for gfx12's from memory.
         let follows = move |pending: &Pending| {
             pending.in_order
                 && user.opcode.is_some_and(|opcode| opcode.completes_in_order(cpu))
                 && user.counters(cpu).contains(&pending.counter)
-                && (pending.counter == Counter::Lds || !cpu.has_split_counters())
+                && pending.counter.writes_in_order(cpu)
         };
         self.0.iter().filter(move |pending| {
             pending.result.is_some_and(|result| {

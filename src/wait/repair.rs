@@ -10,7 +10,7 @@ use index_vec::IndexVec;
 use super::demands::{Need, events_in, is_event};
 use super::{Demands, InFlight, Misaligned, Pending, at_block_starts};
 use crate::ir::{BlockId, Function, Insertion, Instruction, LdsEffect, Site};
-use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags, Waits};
+use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags, Waits, encode_waits};
 
 /// A tensor transfer may start only after a wait for at most this many since the last one. The source is LLVM's
 /// `fixTDM`, which is later than LLVM 22 and than Triton 3.9's core LLVM.
@@ -170,10 +170,7 @@ impl<'a> Walk<'a> {
             self.barrier += 1;
             self.found.at_barriers.push(state.iter().filter_map(effect).collect());
         } else if event.is(OpcodeFlags::CALL) {
-            // A callee opens with a wait on these.
-            [Counter::Lds, Counter::Load, Counter::Scalar]
-                .into_iter()
-                .for_each(|counter| state.wait(counter, 0));
+            Counter::drained_by_call(self.cpu).iter().for_each(|&counter| state.wait(counter, 0));
         }
     }
 
@@ -189,7 +186,7 @@ impl<'a> Walk<'a> {
     fn waits_for(&self, needs: &[Need], state: &InFlight) -> Waits {
         let is_needed = |pending: &&Pending| {
             needs.iter().any(|need| match need {
-                Need::Count(counter, count) => pending.counter == *counter && pending.count >= *count,
+                Need::Count(counter, count) => pending.is_completed_by(*counter, *count),
                 Need::Events(events) => {
                     events.binary_search(&pending.id.wrapping_sub(self.added_events)).is_ok()
                 }
@@ -208,7 +205,7 @@ impl<'a> Walk<'a> {
             site = shelter.start;
             waits.iter_mut().for_each(|wait| wait.1 = wait.1.saturating_sub(shelter.raised[wait.0 as usize]));
         }
-        let encoded = self.cpu.encode_waits(&waits).into_iter();
+        let encoded = encode_waits(&waits, self.cpu).into_iter();
         self.found.insertions.extend(encoded.map(|(opcode, count)| Insertion {
             site,
             opcode,

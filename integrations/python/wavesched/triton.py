@@ -33,7 +33,7 @@ class SchedulingWarning(UserWarning):
 
 def install(
     *,
-    solver: Literal["exact", "greedy"] = "exact",
+    solver: Literal["exact", "greedy", "ilp"] = "exact",
     effort: Literal["default", "max"] = "default",
     objective: Literal["hints", "cycles"] = "hints",
     strategy: Literal["max-occupancy", "coexec"] | None = None,

@@ -1,6 +1,6 @@
 //! Runs every block after its predecessors, and every loop twice, so that what it carries reaches its users.
 
-use index_vec::{IndexVec, index_vec};
+use index_vec::index_vec;
 
 use super::state::State;
 use super::{Event, step};
@@ -9,7 +9,8 @@ use crate::ir::{Block, BlockId, Function, Operand};
 
 /// The events of each block's last run.
 pub(super) fn events(listing: &Listing, kernel: &Function) -> Result<Vec<Event>, String> {
-    let order = reverse_postorder(kernel);
+    let cfg = kernel.cfg();
+    let order = cfg.reverse_postorder();
     let mut position = index_vec![0; kernel.blocks.len()];
     order.iter().enumerate().for_each(|(at, &block)| position[block] = at);
     let mut arrivals: Vec<Vec<(usize, State)>> = vec![Vec::new(); order.len()];
@@ -45,20 +46,4 @@ fn is_skip(block: &Block, successor: BlockId) -> bool {
     let taken = branch.operands.first() == Some(&Operand::Block(successor));
     let name = if taken { "S_CBRANCH_EXECZ" } else { "S_CBRANCH_EXECNZ" };
     branch.opcode.is_some_and(|opcode| opcode.name() == name)
-}
-
-/// As close to the order of the text as can be, which keeps a loop's blocks together.
-fn reverse_postorder(kernel: &Function) -> Vec<BlockId> {
-    let mut seen: IndexVec<BlockId, bool> = index_vec![false; kernel.blocks.len()];
-    let mut stack: Vec<_> = kernel.blocks.indices().take(1).collect();
-    let mut order = Vec::new();
-    while let Some(&block) = stack.last() {
-        seen[block] = true;
-        match kernel.blocks[block].successors.iter().filter(|&&next| !seen[next]).max() {
-            Some(&next) => stack.push(next),
-            None => order.extend(stack.pop()),
-        }
-    }
-    order.reverse();
-    order
 }

@@ -9,7 +9,8 @@ use std::process::{Command, Stdio};
 use rayon::prelude::*;
 
 use super::{DEFAULT_PLUGIN, source};
-use crate::cli::files::{self, Failure};
+use crate::cli::files;
+use crate::cli::outcome::Failure;
 
 /// The shim is written against this version's interfaces.
 const OLDEST_LLVM: u32 = 22;

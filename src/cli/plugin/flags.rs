@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::DEFAULT_PLUGIN;
-use crate::cli::files::{self, Failure};
+use crate::cli::files;
+use crate::cli::outcome::Failure;
 
 /// No compiler knows this option, so each stops and quotes it.
 const FAILING_FLAG: &str = "--wavesched-plugin-flags-failed-see-its-error-above";

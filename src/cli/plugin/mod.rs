@@ -4,8 +4,7 @@ mod build;
 mod flags;
 mod source;
 
-use super::Outcome;
-use super::files::Failure;
+use super::outcome::{Failure, Outcome};
 use build::Build;
 use flags::Flags;
 

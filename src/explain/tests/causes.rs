@@ -8,10 +8,10 @@ use crate::explain::causes::{Case, Cause, Finding};
 use crate::explain::chain::{self, Chain};
 use crate::explain::pattern::Call;
 use crate::explain::recount::{rescaled, trimmed};
-use crate::function::supply::{COUNTED, Leftovers};
 use crate::graph::{Dependence, Edge, Graph, NodeId};
 use crate::isa::class::{ALU, DS, DS_READ, DS_WRITE, MFMA, VALU};
 use crate::pipeline::{self, Barrier, Pipeline, Settings, Solver};
+use crate::schedule::supply::{COUNTED, Leftovers};
 
 const NODES: usize = 6;
 const SEEDS: u64 = 400;

@@ -113,7 +113,7 @@ fn the_order_is_the_one_that_schedule_writes() {
         for (view, steps) in &timed[0].regions {
             let Some(report) = view.report() else { continue };
             assert_eq!(crate::pipeline::fit(&view.region.problem.pipelines, view.order), report.after.filled);
-            assert_eq!(timed[0].outcome().slots_in(steps.clone()), report.after.cycles as i32);
+            assert_eq!(timed[0].outcome().cycles_in(steps.clone()), report.after.cycles as i32);
         }
     }
 }
@@ -125,7 +125,10 @@ fn a_loop_of_several_regions_has_one_figure() {
     let explanation = explained(&mir, &Options::default());
     let (cycles, text) = (explanation.report().cycles(), explanation.text(&Style::default()));
     let timed = &explanation.functions[0].timed(&explanation.code.functions()[0])[0];
-    assert_eq!([cycles.before, cycles.after], [&timed.before, timed.outcome()].map(|trip| trip.slots as u64));
+    assert_eq!(
+        [cycles.before, cycles.after],
+        [&timed.before, timed.outcome()].map(|trip| trip.cycles as u64)
+    );
     assert!(text.contains(&format!("-> {} a loop trip", cycles.after)), "{text}");
     assert!(text.contains(&format!("of {} modelled cycles in loop bb.1", cycles.after)), "{text}");
 }

@@ -13,7 +13,7 @@ mod tests;
 use super::Pipeline;
 use crate::graph::Graph;
 use crate::ir::Instruction;
-use crate::isa::{Cpu, Generation, class};
+use crate::isa::{Cpu, Features, class};
 use region::{Pattern, Region};
 
 /// Why an `IGLP_OPT` asks for nothing.
@@ -37,9 +37,7 @@ pub fn iglp_pipelines(
     let id = usize::try_from(id).ok().filter(|&id| id < NAMES.len()).ok_or(Unsuited::UnknownId(id))?;
     let region = Region::new(instructions, graph);
     let patterns = match id {
-        _ if region.all(class::MFMA).is_empty() => {
-            Err(if cpu.generation() < Generation::Gfx1200 { "MFMA" } else { "WMMA" })
-        }
+        _ if region.all(class::MFMA).is_empty() => Err(if cpu.has(Features::MFMA) { "MFMA" } else { "WMMA" }),
         0 | 1 if region.all(class::DS).is_empty() => Err("LDS access"),
         2 | 3 if region.all(class::TRANS).is_empty() => Err("transcendental"),
         0 => alternate(&region, class::DS, 2).ok_or("LDS access that may precede a matrix instruction"),

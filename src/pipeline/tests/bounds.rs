@@ -2,75 +2,71 @@
 
 use fastrand::Rng;
 
-use super::ample;
-use super::generate::{feeding_region, random_region};
+use super::generate::{feeding_region, graph, random_region};
+use super::{Region, ample};
 use crate::ilp::Budget;
-use crate::pipeline::conjecture::Prover;
-use crate::pipeline::counts::{Outlook, Relaxation};
-use crate::pipeline::ladder::{Allowance, Ladder};
-use crate::pipeline::solve::tracks;
-use crate::pipeline::track::Direction;
-use crate::pipeline::{families, flow};
+use crate::pipeline::closure::Closure;
+use crate::pipeline::direction::Direction;
+use crate::pipeline::families::Counts;
+use crate::pipeline::prerequisites::Prerequisites;
+use crate::pipeline::refinement::{Precision, Refinement};
+use crate::pipeline::solve::split;
+use crate::pipeline::split::SplitPipeline;
+use crate::pipeline::{Barrier, counts, flow, from_barriers, unions};
 
 #[test]
 fn each_bound_alone_holds_on_mid_sized_regions() {
-    let (mut counts_gains, mut program_gains, mut ladder_gains) = (0, 0, 0);
+    let mut gains = [0; 3];
     for seed in 0..500 {
         let region = if seed % 2 == 0 { random_region(seed / 2, 16, 14, 1) } else { feeding_region(seed) };
-        let (graph, best, tracks) =
-            (&region.graph, region.optimum(), tracks(&region.graph, &region.pipelines));
-        let track = &tracks[0];
-        let by_flow = flow::bound(&track.slots, graph.len());
-        let outlook = Outlook::new(graph, track, &mut ample());
-        let finer = track.with(track.families.refined(&track.slots, graph, Direction::Forward), &mut ample());
-        let (mut plain, mut finer) =
-            (Prover::new(graph, track.clone(), &mut ample()), Prover::new(graph, finer, &mut ample()));
-        for (floor, width) in [(0, 1), (0, 3), (best - 1, 2), (best - 1, 1000)] {
+        let (graph, best) = (&region.graph, region.optimum());
+        let plain = &split(graph, &region.pipelines)[0];
+        let finer =
+            &plain.with(plain.families.refined(&plain.slots, graph, Direction::Forward), &mut ample());
+        let relaxed = |split: &SplitPipeline, floor, width, unions| {
+            let prerequisites = Prerequisites::new(graph, &split.families, unions, &mut ample());
+            counts::bound(split, &prerequisites, floor, width, &mut ample()).unwrap()
+        };
+        for (floor, width, unions) in [(0, 1, 0), (0, 3, 2), (best - 1, 2, 1000), (best - 1, 1000, 5)] {
             assert!(
-                plain.bound(Relaxation { floor, width, outlook: None }, None, &mut ample()) >= Some(best),
+                [plain, finer].iter().all(|split| relaxed(split, floor, width, unions) >= best),
                 "seed {seed}"
             );
-            let relaxation = Relaxation { floor, width, outlook: outlook.as_ref() };
-            assert!(finer.bound(relaxation, None, &mut ample()) >= Some(best), "seed {seed}");
         }
-        let relaxation = Relaxation { floor: 0, width: 1000, outlook: None };
-        let [by_counts, by_programs] =
-            [None, Some(100_000_000)].map(|share| plain.bound(relaxation, share, &mut ample()).unwrap());
-
-        let (mut ladder, allowance) =
-            (Ladder::new(graph, track, by_flow), Allowance { record: 0, width: 200 });
-        ladder.refine(allowance, &mut ample());
-        ladder.explore(allowance, &mut Rng::with_seed(seed), &mut Budget::new(1_000_000, None));
+        let by_flow = flow::bound(&plain.slots, graph.len());
+        let [by_counts, by_unions] = [0, 1000].map(|unions| relaxed(plain, 0, 1000, unions));
+        let (mut refinement, precision) =
+            (Refinement::new(graph, plain, by_flow), Precision { states: 200, unions: 0 });
+        refinement.split_by_structure(precision, &mut ample());
+        refinement.split_further(precision, &mut Rng::with_seed(seed), &mut Budget::new(1_000_000, None));
         assert!(
-            [by_flow, by_counts, by_programs, ladder.bound].iter().all(|&bound| bound >= best),
+            [by_flow, by_counts, by_unions, refinement.bound].iter().all(|&bound| bound >= best),
             "seed {seed}"
         );
-        counts_gains += u32::from(by_counts < by_flow);
-        program_gains += u32::from(by_programs < by_counts);
-        ladder_gains += u32::from(ladder.bound < by_counts);
+        let gained = [by_counts < by_flow, by_unions < by_counts, refinement.bound < by_counts];
+        gains.iter_mut().zip(gained).for_each(|(count, gained)| *count += u32::from(gained));
     }
-    let gains = [counts_gains, program_gains, ladder_gains];
-    assert!(counts_gains > 100 && program_gains > 5 && ladder_gains > 5, "{gains:?}");
+    assert!(gains[0] > 100 && gains[1] > 5 && gains[2] > 5, "{gains:?}");
 }
 
 #[test]
-fn every_need_holds_in_every_prefix() {
+fn every_prerequisite_holds_in_every_prefix() {
     for seed in 0..150 {
         let region = if seed % 2 == 0 { random_region(seed / 2, 14, 14, 1) } else { feeding_region(seed) };
-        let track = tracks(&region.graph, &region.pipelines).remove(0);
-        let mut prover = Prover::new(&region.graph, track, &mut ample());
-        prover.bound(Relaxation { floor: 0, width: 100, outlook: None }, Some(100_000_000), &mut ample());
-        let (mut prefixes, families) = (vec![0u64], &prover.track.families);
+        let families = &split(&region.graph, &region.pipelines)[0].families;
+        let prerequisites =
+            Prerequisites::new(&region.graph, families, [0, 3, 1000][seed as usize % 3], &mut ample());
+        let mut prefixes = vec![0u64];
         while !prefixes.is_empty() {
             for &prefix in &prefixes {
-                let mut counts = families::Counts::default();
+                let mut counts = Counts::default();
                 let placed = families.of_node.iter().enumerate().filter(|(node, _)| prefix >> node & 1 != 0);
                 placed
                     .filter_map(|(_, family)| *family)
                     .for_each(|family| counts.0[usize::from(family)] += 1);
                 for family in (0..families.len).filter(|&family| counts.0[family] > 0) {
                     assert_eq!(
-                        prover.needs.of(family)[counts.0[family] as usize - 1].excess(counts),
+                        prerequisites.of(family)[counts.0[family] as usize - 1].excess(counts),
                         0,
                         "seed {seed}"
                     );
@@ -82,4 +78,17 @@ fn every_need_holds_in_every_prefix() {
             prefixes.dedup();
         }
     }
+}
+
+#[test]
+fn the_products_of_a_tile_need_a_rectangle_of_reads() {
+    let edges = (0..9).flat_map(|product| [(product / 3, 6 + product), (3 + product % 3, 6 + product)]);
+    let classes: Vec<u32> = (0..15).map(|node| if node < 6 { 1 } else { 2 }).collect();
+    let barriers = [1, 2].map(|mask| Barrier { above: 15, mask, size: 1, sync_id: 0 });
+    let region = Region { graph: graph(15, edges), pipelines: from_barriers(&classes, &barriers) };
+    let families = &split(&region.graph, &region.pipelines)[0].families;
+    let [closure, _] = Closure::both(&region.graph, families, &mut ample());
+    let pair = [6, 0].map(|node| families.of_node[node].unwrap().into());
+    assert_eq!(unions::least(&closure, pair, 1000, &mut ample()), [2, 3, 4, 4, 5, 5, 6, 6, 6]);
+    assert_eq!(unions::least(&closure, pair, 10, &mut ample()), [2, 3, 3, 3, 3, 3, 3, 3, 3]);
 }

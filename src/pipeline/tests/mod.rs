@@ -7,8 +7,6 @@ mod program;
 mod reference;
 mod search;
 
-use super::program::{Outcome, Window};
-use super::solve::tracks;
 use super::{Pipeline, Settings, Solution, Solver, solve};
 use crate::graph::{Graph, NodeId};
 use crate::ilp::Budget;
@@ -29,17 +27,6 @@ impl Region {
         assert_eq!(solution.filled, self.plain_fit(&solution.order));
         assert!(self.plain_fit(&self.input()) <= solution.filled && solution.filled <= solution.bound);
         solution
-    }
-
-    /// The integer program on these places of the input order.
-    fn solve_window(
-        &self,
-        places: std::ops::Range<usize>,
-        ends: usize,
-        mut budget: Budget,
-    ) -> Option<Outcome> {
-        let (graph, tracks) = (&self.graph, &tracks(&self.graph, &self.pipelines));
-        Window { graph, tracks, order: &self.input(), places, ends }.solve(&mut budget)
     }
 }
 

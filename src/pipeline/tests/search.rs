@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use super::Region;
 use super::generate::{graph, random_region};
-use crate::pipeline::{Barrier, MOST_NODES, Method, Settings, Solver, assign, from_barriers, improve, solve};
+use crate::pipeline::{Barrier, MOST_NODES, Method, Settings, Solver, assign, from_barriers, solve};
 
 #[test]
 fn exact_equals_brute_force_and_greedy_is_never_better() {
@@ -53,24 +53,8 @@ fn nothing_to_fill_keeps_the_input() {
         let region = Region { graph: graph(len, []), pipelines: from_barriers(&vec![1; len], &barriers) };
         let solution = region.solve(Solver::Exact);
         assert_eq!((solution.order, solution.bound, solution.found_by), (region.input(), 0, Method::Input));
-        assert_eq!(improve(&region.graph, &region.pipelines, &region.input(), 1, 1000), region.input());
         assert_eq!(assign(&region.pipelines[0], &region.input()), vec![None; len]);
     }
-}
-
-#[test]
-fn improve_is_legal_and_gains_with_work() {
-    let mut gains = 0;
-    for seed in 0..60 {
-        let region = random_region(seed, 40, 30, 1 + seed as i64 % 3);
-        let start = region.solve(Solver::Greedy).order;
-        assert_eq!(improve(&region.graph, &region.pipelines, &start, u32::MAX, 0), start);
-        let order = improve(&region.graph, &region.pipelines, &start, u32::MAX, 1_000_000);
-        region.assert_legal(&order);
-        assert!(region.plain_fit(&order) >= region.plain_fit(&start), "seed {seed}");
-        gains += region.plain_fit(&order) - region.plain_fit(&start);
-    }
-    assert!(gains > 20, "only {gains} slots gained");
 }
 
 #[test]
