@@ -80,10 +80,10 @@ def time_commands(folder: Path, plugin: Path) -> None:
             print_row(name, *zip(*pairs, strict=True))
 
 
-def time_triton(corpus: Path) -> None:
-    sys.path[:0] = [str(ROOT / "integrations/python"), str(corpus)]
+def time_triton() -> None:
+    sys.path[:0] = [str(ROOT / "integrations/python"), str(ROOT / "corpus")]
     builder, hook, triton = map(importlib.import_module, ("build_triton", "wavesched.triton", "triton"))
-    cases = builder.load_cases(corpus / "triton")
+    cases = builder.load_cases()
     with tempfile.TemporaryDirectory() as folder:
         triton.knobs.cache.dir = folder
         for name, is_cached in ("Triton hook", False), ("The same, from Triton's cache", True):
@@ -98,13 +98,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", type=Path, help="a folder of NAME.CPU.ll files")
     parser.add_argument("plugin", type=Path, help="what `wavesched plugin build` made")
-    parser.add_argument("--triton", type=Path, metavar="CORPUS", help="the folder with build_triton.py")
+    parser.add_argument("--triton", action="store_true", help="also time the hook on the corpus's Triton kernels")
     args = parser.parse_args()
     print("| Interface | ms: least, median, most | LLVM's ms | Speed against LLVM: least, mean, most |")
     print("|---|--:|--:|--:|")
     time_commands(args.kernels, args.plugin.resolve())
     if args.triton:
-        time_triton(args.triton)
+        time_triton()
 
 
 if __name__ == "__main__":
