@@ -1,15 +1,25 @@
-"""Fixtures for the checks against LLVM. They need the release build, LLVM 19 and 22, and the shared folder."""
+"""Fixtures for the checks against LLVM. They need the release build, and what .ci/run installs."""
 
+import fcntl
 import importlib
 import os
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
-from support import run
+from support import ROOT, run
 from triton import knobs
 
-ROOT = Path(__file__).resolve().parents[2]
+MARKS_BY_FIXTURE = {"llvm_tests": pytest.mark.external, "plugin": pytest.mark.slow}
+
+
+# First, so that `-m` sees the marks.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture in MARKS_BY_FIXTURE.keys() & item.fixturenames:
+            item.add_marker(MARKS_BY_FIXTURE[fixture])
 
 
 @pytest.fixture(scope="session")
@@ -20,9 +30,17 @@ def wavesched():
 
 
 @pytest.fixture(scope="session")
-def shared():
-    folder = Path(os.environ.get("WAVESCHED_SHARED", ROOT.parent / "shared")).resolve()
-    assert (folder / "judge/judge.py").exists(), "set WAVESCHED_SHARED to the folder with the judge and the corpus"
+def corpus():
+    run(sys.executable, ROOT / "corpus/build.py")
+    return ROOT / "target/corpus"
+
+
+@pytest.fixture(scope="session")
+def llvm_tests():
+    advice = "set WAVESCHED_EXTERNAL as CONTRIBUTING.md says, or pass -m 'not external'"
+    assert os.environ.get("WAVESCHED_EXTERNAL"), advice
+    folder = Path(os.environ["WAVESCHED_EXTERNAL"], "llvm-tests").resolve()
+    assert folder.is_dir(), advice
     return folder
 
 
@@ -30,7 +48,10 @@ def shared():
 def plugin(wavesched, tmp_path_factory):
     built = tmp_path_factory.mktemp("plugin") / "it's a plugin.so"
     where = ["--build-dir", ROOT / "target", "-o", built]
-    run(wavesched, "plugin", "build", "--llvm-config", "llvm-config-22", *where)
+    # Parallel workers share the intermediate files, so all but the first only link.
+    with (ROOT / "target/plugin.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run(wavesched, "plugin", "build", "--llvm-config", "llvm-config-22", *where)
     return built
 
 
@@ -43,8 +64,8 @@ def flags(wavesched, plugin):
 
 
 @pytest.fixture(scope="session")
-def faults(shared):
-    return shared / "faults/wrong-code"
+def faults():
+    return ROOT / "tests/llvm/faults"
 
 
 @pytest.fixture

@@ -4,6 +4,10 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+HAZARD_DIFF = [sys.executable, ROOT / "judge/hazard_diff.py"]
 
 
 def execute(*command, status=0, **options):
@@ -18,11 +22,16 @@ def run(*command, **options):
     return execute(*command, **options).stdout
 
 
-def judge(shared, *arguments):
+def judge(*arguments):
     """The figures of the judge's summary line. It fails on any fault."""
-    output = run(sys.executable, shared / "judge/judge.py", *arguments)
+    output = run(sys.executable, ROOT / "judge/judge.py", *arguments)
     print(output)
     return {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)", output.splitlines()[-1])}
+
+
+def judge_beside_stock(ours, stock):
+    """The same for two folders of assembly, whose files have the same names. The judge then compiles nothing."""
+    return judge(stock, "--", "sh", "-c", 'cat "$0/${1##*/}"', ours, "{}")
 
 
 def schedule(wavesched, source, output, *options):
@@ -36,8 +45,8 @@ def cpu_of(path):
     return path.suffixes[-2][1:]
 
 
-def llvm24(shared, action, source, cpu, *options):
-    return run(sys.executable, shared / "corpus/llvm24.py", action, source, "--cpu", cpu, *options)
+def llvm24(action, source, cpu, *options):
+    return run(sys.executable, ROOT / "corpus/llvm24.py", action, source, "--cpu", cpu, *options)
 
 
 def figure(assembly, label):

@@ -5,7 +5,7 @@ import re
 import sys
 
 import pytest
-from support import cpu_of, execute, run
+from support import HAZARD_DIFF, cpu_of, execute, llvm24, run
 
 CPUS = ["gfx908", "gfx90a", "gfx942", "gfx950"]
 NOP = re.compile(r"(?m)^\s*s_nop (\d+)\n")
@@ -34,11 +34,11 @@ def summary(found):
 
 
 @pytest.mark.parametrize("cpu", CPUS)
-def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(wavesched, shared, tmp_path, cpu):
-    kernels = sorted((shared / "corpus/clang/ll").glob(f"*.{cpu}.ll"))
+def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(wavesched, corpus, tmp_path, cpu):
+    kernels = sorted((corpus / "clang/asm").glob(f"*.{cpu}.s"))
     assert kernels
     for kernel in kernels:
-        text = run("llc-22", "-O3", f"-mcpu={cpu}", "-o", "-", kernel)
+        text = kernel.read_text()
         assert findings(wavesched, text) == [], kernel.name
         stripped = NOP.sub("", text)
         found = findings(wavesched, stripped)
@@ -52,9 +52,9 @@ def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(wavesched, s
 
 
 @pytest.mark.parametrize("cpu", CPUS)
-def test_assembly_has_the_hazards_of_its_mir(wavesched, shared, tmp_path, cpu):
+def test_assembly_has_the_hazards_of_its_mir(wavesched, tmp_path, cpu):
     path = tmp_path / "random.mir"
-    run(sys.executable, shared / "hazards/hazard_diff.py", "--cpu", cpu, "--count", "2000", "--emit", path)
+    run(*HAZARD_DIFF, "--cpu", cpu, "--count", "2000", "--emit", path)
     printer = ["llc-22", "-mtriple=amdgcn", f"-mcpu={cpu}", "-start-after=branch-relaxation", "-o", "-", path]
     in_mir = findings(wavesched, path.read_text(), "--cpu", cpu)
     in_assembly = findings(wavesched, run(*printer), "--cpu", cpu)
@@ -132,10 +132,10 @@ def test_an_expansion_without_end_is_refused(wavesched, text, cause):
     assert cause in hazards(wavesched, "--cpu", "gfx942", "--check", "-", input=text, status=2).stderr
 
 
-def test_gfx12_is_read_without_llvm_mc_and_then_refused(wavesched, shared):
-    kernels = sorted((shared / "corpus/triton/mir").glob("*.gfx12*.mir"))
+def test_gfx12_is_read_without_llvm_mc_and_then_refused(wavesched, corpus):
+    kernels = sorted((corpus / "triton/mir").glob("*.gfx12*.mir"))
     assert kernels
     for kernel in kernels:
-        text = run(sys.executable, shared / "corpus/llvm24.py", "asm", kernel, "--cpu", cpu_of(kernel))
+        text = llvm24("asm", kernel, cpu_of(kernel))
         result = hazards(wavesched, "--check", "--llvm-mc", "/nonexistent", "-", input=text, status=2)
         assert "are incomplete" in result.stderr, kernel.name

@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import execute, run
+from support import ROOT, execute, run
 
 HERE = Path(__file__).resolve().parent
-SCALE = HERE.parents[1] / "integrations/llvm/example/scale.hip"
+SCALE = ROOT / "integrations/llvm/example/scale.hip"
 NO_ROCM = ["--start-no-unused-arguments", "-nogpulib", "-nogpuinc", "--end-no-unused-arguments"]
 HIP = ["clang-22", *NO_ROCM, "-O3", "-Werror", "--offload-arch=gfx942"]
 LIBRARY = ["-shared", "-fPIC", "-no-hip-rt"]
@@ -104,16 +104,7 @@ def test_a_register_read_by_its_undef_write_is_reordered(wavesched, faults):
 
 
 def test_a_host_compiles_after_a_fork_and_so_does_its_child(faults, plugin):
-    host = (faults / "forked_host.py").read_text()
-    forks = """
-for generation in 1, 2, 3:
-    if os.fork():
-        os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
-    signal.alarm(15)
-    print(generation, build(), flush=True)
-os._exit(0)
-"""
-    printed = run(sys.executable, "-c", host[: host.index("if not os.fork()")] + forks, plugin)
+    printed = run(sys.executable, faults / "forked_host.py", plugin)
     assert printed == "parent 0\n1 0\n2 0\n3 0\n"
 
 

@@ -126,8 +126,8 @@ def compile_ir(wavesched):
 
 
 @pytest.fixture
-def kernel(shared):
-    return lambda name: (shared / "corpus/clang/ll" / f"{name}.ll").read_text()
+def kernel(corpus):
+    return lambda name: (corpus / "clang/ll" / f"{name}.ll").read_text()
 
 
 @pytest.fixture
@@ -157,8 +157,8 @@ def test_llvm_19(compile_ir, kernel, tmp_path, name):
 
 
 @pytest.mark.parametrize("llc", LLCS)
-def test_whole_wave_code_keeps_its_exec_set_up(compile_ir, shared, llc):
-    ir = (shared / "corpus/whole_wave.gfx942.ll").read_text()
+def test_whole_wave_code_keeps_its_exec_set_up(compile_ir, faults, llc):
+    ir = (faults / "whole_wave.gfx942.ll").read_text()
     done = compile_ir(ir, "gfx942", "--llc", llc, "--", "-amdgpu-atomic-optimizer-strategy=DPP")
     assert "warning" not in done.stderr
     enabled = [part.split("s_mov_b64 exec")[0] for part in re.split(r"s_or_saveexec_b64 \S+, -1", done.stdout)[1:]]
@@ -166,9 +166,9 @@ def test_whole_wave_code_keeps_its_exec_set_up(compile_ir, shared, llc):
 
 
 @pytest.mark.parametrize("llc", [*LLCS, "*-x=mir*", "*-stop-before=machine-scheduler*"])
-def test_a_load_stays_above_its_barrier(compile_ir, shared, llc_but, tmp_path, llc):
+def test_a_load_stays_above_its_barrier(compile_ir, llvm_tests, llc_but, tmp_path, llc):
     """A pattern stands for an llc that fails on those flags, so that the module falls back."""
-    ir = (shared / "llvm-tests/machine-sink-fence.ll").read_text() + SINKABLE
+    ir = (llvm_tests / "machine-sink-fence.ll").read_text() + SINKABLE
     program = llc if llc in LLCS else llc_but(f'case "$*" in {llc}) exit 1;; esac')
 
     def is_above(code, mark):
@@ -282,8 +282,8 @@ def test_only_the_second_step_is_dropped_if_its_mir_is_refused(compile_ir, llc_b
     assert "v_div_fmas" in done.stdout
 
 
-def test_an_object_from_bitcode_is_the_assembly_from_text(wavesched, shared, tmp_path):
-    source = shared / "corpus/clang/ll/gemm_64x64.gfx942.ll"
+def test_an_object_from_bitcode_is_the_assembly_from_text(wavesched, corpus, tmp_path):
+    source = corpus / "clang/ll/gemm_64x64.gfx942.ll"
     (tmp_path / "saved.ll").write_bytes(b"\xef\xbb\xbf" + source.read_bytes().replace(b"\n", b"\r\n"))
     assembly = run(wavesched, "compile", source)
     assert run(wavesched, "compile", tmp_path / "saved.ll") == assembly

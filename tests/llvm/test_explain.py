@@ -1,6 +1,5 @@
 """`wavesched explain` on the corpus: its causes, its advice applied to MIR and to HIP, and its page in Chromium."""
 
-import csv
 import html
 import json
 import os
@@ -12,8 +11,9 @@ from typing import Any
 import pytest
 from support import run
 
+import build_clang
+
 TWO_SCREENS = 100
-CLANG = "clang-22 -x hip -std=c++20 --cuda-device-only -nogpulib -nogpuinc -O3 -emit-llvm -S"
 CHROMIUM_FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --window-size=1400,1000"
@@ -47,8 +47,8 @@ document.body.replaceChildren(element("output", JSON.stringify(seen)));
 </script>"""
 
 
-def kernel(shared: Path, name: str) -> Path:
-    [path] = (shared / "corpus/clang/mir").glob(f"{name}.*.mir")
+def kernel(corpus: Path, name: str) -> Path:
+    [path] = (corpus / "clang/mir").glob(f"{name}.*.mir")
     return path
 
 
@@ -95,8 +95,8 @@ def in_browser(page: Path) -> Any:
     return json.loads(html.unescape(output[1]))
 
 
-def test_every_kernel_fits_two_screens_and_matches_schedule(wavesched: Path, shared: Path, tmp_path: Path) -> None:
-    kernels = sorted(shared.glob("corpus/clang/mir/*.mir")) + sorted(shared.glob("corpus/triton/mir-lines/*.mir"))
+def test_every_kernel_fits_two_screens_and_matches_schedule(wavesched: Path, corpus: Path, tmp_path: Path) -> None:
+    kernels = sorted(corpus.glob("clang/mir/*.mir")) + sorted(corpus.glob("triton/mir-lines/*.mir"))
     assert len(kernels) >= 43
     for path in kernels:
         text = run(wavesched, "explain", path, "--report", tmp_path / "explained.json")
@@ -117,13 +117,13 @@ def test_every_kernel_fits_two_screens_and_matches_schedule(wavesched: Path, sha
         ("attention_debug_info", ["--> src/attention.hip:43:7", "group<MFMA, M::Issues, pv_sync>();"]),
     ],
 )
-def test_the_cause_is_named(wavesched: Path, shared: Path, name: str, expected: list[str]) -> None:
-    text = run(wavesched, "explain", "--deny-unfilled", kernel(shared, name), status=1)
+def test_the_cause_is_named(wavesched: Path, corpus: Path, name: str, expected: list[str]) -> None:
+    text = run(wavesched, "explain", "--deny-unfilled", kernel(corpus, name), status=1)
     assert [part for part in expected if part not in text] == [], text
 
 
-def test_barriers_at_the_top_of_the_loop(wavesched: Path, shared: Path) -> None:
-    lines = kernel(shared, "gemm_128x128").read_text().splitlines()
+def test_barriers_at_the_top_of_the_loop(wavesched: Path, corpus: Path) -> None:
+    lines = kernel(corpus, "gemm_128x128").read_text().splitlines()
     hints, rest = [line for line in lines if HINT.match(line)], [line for line in lines if not HINT.match(line)]
     header = next(number for number, line in enumerate(rest) if line.startswith("  bb.1"))
     top = next(number for number in range(header, len(rest)) if "ATOMIC_FENCE" in rest[number])
@@ -145,8 +145,8 @@ def test_barriers_at_the_top_of_the_loop(wavesched: Path, shared: Path) -> None:
         "dequant_fp8",
     ],
 )
-def test_advice_applied_to_the_mir_passes(wavesched: Path, shared: Path, name: str) -> None:
-    path = kernel(shared, name)
+def test_advice_applied_to_the_mir_passes(wavesched: Path, corpus: Path, name: str) -> None:
+    path = kernel(corpus, name)
     run(wavesched, "schedule", "--deny-unfilled", path, status=1)
     suggestions = advised(run(wavesched, "explain", "--all", path))
     assert suggestions
@@ -155,14 +155,13 @@ def test_advice_applied_to_the_mir_passes(wavesched: Path, shared: Path, name: s
 
 
 @pytest.mark.parametrize("name", ["gemm_stale_large", "gemm_stale_small"])
-def test_advice_pasted_into_the_source_passes(wavesched: Path, shared: Path, name: str) -> None:
-    folder = shared / "corpus/clang"
-    with (folder / "cases.tsv").open() as table:
-        [case] = [row for row in csv.DictReader(table, delimiter="\t") if row["name"] == name]
-    clang = [*CLANG.split(), f"--offload-arch={case['cpu']}", *case["defines"].split(), f"-I{folder / 'src'}"]
-    source = (folder / "src" / case["source"]).read_text()
+def test_advice_pasted_into_the_source_passes(wavesched: Path, corpus: Path, name: str) -> None:
+    folder = build_clang.SOURCES / "src"
+    [case] = [row for row in build_clang.load_cases() if row["name"] == name]
+    clang = [*build_clang.CLANG.split(), f"--offload-arch={case['cpu']}", *case["defines"].split(), f"-I{folder}"]
+    source = (folder / case["source"]).read_text()
     run(wavesched, "compile", "--deny-unfilled", "-", input=run(*clang, "-", "-o", "-", input=source), status=1)
-    suggestions = advised(run(wavesched, "explain", "--all", kernel(shared, name)))
+    suggestions = advised(run(wavesched, "explain", "--all", kernel(corpus, name)))
     assert suggestions
     for code in suggestions:
         ir = run(*clang, "-", "-o", "-", input=source.replace("schedule<HINT>();", f"\n{code}sched_barrier();"))
@@ -170,9 +169,9 @@ def test_advice_pasted_into_the_source_passes(wavesched: Path, shared: Path, nam
         run(wavesched, "compile", "--deny-unfilled", "-", input=ir)
 
 
-def test_the_page_opens_on_the_loop_and_keeps_names_as_text(wavesched: Path, shared: Path, tmp_path: Path) -> None:
+def test_the_page_opens_on_the_loop_and_keeps_names_as_text(wavesched: Path, corpus: Path, tmp_path: Path) -> None:
     name = "</script><img src=x><!--"
-    mir = re.sub(r"(?m)^name: +gemm$", f"name: '{name}'", kernel(shared, "gemm_64x64").read_text())
+    mir = re.sub(r"(?m)^name: +gemm$", f"name: '{name}'", kernel(corpus, "gemm_64x64").read_text())
     run(wavesched, "explain", "--cpu", "gfx942", "-", "--html", tmp_path / "page.html", input=mir)
     seen = in_browser(tmp_path / "page.html")
     assert seen["selected"].startswith("loop bb.1 · ") and seen["selected"].endswith(name)
@@ -185,8 +184,8 @@ def test_the_page_opens_on_the_loop_and_keeps_names_as_text(wavesched: Path, sha
     assert "Needed by" in seen["detail"]
 
 
-def test_llvms_assembly_has_a_timeline(wavesched: Path, shared: Path, tmp_path: Path) -> None:
-    assembly = run("llc-22", "-O3", "-mcpu=gfx942", shared / "corpus/clang/ll/gemm_64x64.gfx942.ll", "-o", "-")
+def test_llvms_assembly_has_a_timeline(wavesched: Path, corpus: Path, tmp_path: Path) -> None:
+    assembly = (corpus / "clang/asm/gemm_64x64.gfx942.s").read_text()
     text = run(wavesched, "explain", "-", "--html", tmp_path / "page.html", input=assembly)
     assert re.search(r"s_waitcnt.*LDS wait, on ds_", text)
     seen = in_browser(tmp_path / "page.html")

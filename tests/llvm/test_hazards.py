@@ -1,13 +1,13 @@
 """The hazard pass on MIR, against llc 22."""
 
 import re
-import sys
 from pathlib import Path
 
 import pytest
-from support import execute, run
+from support import HAZARD_DIFF, ROOT, execute, run
 
 CPUS = ["gfx908", "gfx90a", "gfx942", "gfx950"]
+CASES = ROOT / "judge/hazard_cases"
 LLC_IN_PARTS = Path(__file__).with_name("llc_in_parts.py")
 # What the rules need in the function `shown` of each case, and what llc adds.
 UNDER = {
@@ -37,8 +37,8 @@ def wait_states(text, function):
     return sum(int(count) + 1 for count in re.findall(r"S_NOP (\d+)", body))
 
 
-def test_filecheck_lines_of_llvms_test(wavesched, shared):
-    test = shared / "llvm-tests/mai-hazards-gfx90a.mir"
+def test_filecheck_lines_of_llvms_test(wavesched, llvm_tests):
+    test = llvm_tests / "mai-hazards-gfx90a.mir"
     padded = run(wavesched, "hazards", "--cpu", "gfx90a", "-", input=re.sub(r"(?m)^#.*\n", "", test.read_text()))
     assert padded.count("\nname:") + padded.startswith("name:") == 140
     run("FileCheck-22", "-check-prefix=GCN", test, input=padded)
@@ -48,18 +48,18 @@ def test_filecheck_lines_of_llvms_test(wavesched, shared):
 # script takes llc to be exact and the right amount to be too little: seed 3 on gfx942 has one such function.
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("cpu", CPUS)
-def test_random_functions_agree_with_llc(wavesched, shared, tmp_path, cpu, seed):
+def test_random_functions_agree_with_llc(wavesched, tmp_path, cpu, seed):
     ours = [wavesched, "hazards", "--cpu", cpu, "--without-rule", "mixed-accumulator,wide-store-soffset", "{}"]
     options = ["--cpu", cpu, "--count", "2000", "--seed", str(seed), "--out", tmp_path, "--llc", LLC_IN_PARTS]
-    assert "PASS" in run(sys.executable, shared / "hazards/hazard_diff.py", *options, "--", *ours)
+    assert "PASS" in run(*HAZARD_DIFF, *options, "--", *ours)
 
 
 @pytest.mark.parametrize(
     ("case", "expected"),
     [(f"{kind}-{name}", each) for kind, cases in [("under", UNDER), ("over", OVER)] for name, each in cases.items()],
 )
-def test_where_llc_is_wrong(wavesched, shared, case, expected):
-    text = (shared / f"hazards/cases/{case}.mir").read_text()
+def test_where_llc_is_wrong(wavesched, case, expected):
+    text = (CASES / f"{case}.mir").read_text()
     cpu = re.search(r"-mcpu=(\w+)", text)[1]
     padded = run(wavesched, "hazards", "--cpu", cpu, "-", input=text)
     before = wait_states(text, "shown")
@@ -67,8 +67,8 @@ def test_where_llc_is_wrong(wavesched, shared, case, expected):
     execute(wavesched, "hazards", "--cpu", cpu, "--check", "-", input=padded, status=0)
 
 
-def test_every_gfx9_case_of_too_little_is_listed(shared):
-    cases = [path for path in (shared / "hazards/cases").glob("under-*") if "-mcpu=gfx9" in path.read_text()]
+def test_every_gfx9_case_of_too_little_is_listed():
+    cases = [path for path in CASES.glob("under-*") if "-mcpu=gfx9" in path.read_text()]
     assert sorted(path.stem for path in cases) == [f"under-{name}" for name in UNDER]
 
 

@@ -27,8 +27,8 @@ def shape(text):
     return "".join(KINDS[kind[0]] for opcode in loop_opcodes(text) if (kind := KIND.match(opcode)))
 
 
-def test_single_wave_loop_is_proved_and_no_worse_than_llvm(wavesched, shared, tmp_path):
-    source = shared / "llvm-tests/iglp.opt.single.2c.mir"
+def test_single_wave_loop_is_proved_and_no_worse_than_llvm(wavesched, llvm_tests, tmp_path):
+    source = llvm_tests / "iglp.opt.single.2c.mir"
     llvm = tmp_path / "llvm.mir"
     target = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx90a"]
     run("llc-22", *target, "-run-pass=machine-scheduler", "-o", llvm, source)
@@ -46,8 +46,8 @@ def test_single_wave_loop_is_proved_and_no_worse_than_llvm(wavesched, shared, tm
 
 
 @pytest.mark.parametrize("strategy", range(4))
-def test_corpus_kernel_is_proved(wavesched, shared, tmp_path, strategy):
-    (source,) = (shared / "corpus/clang/mir").glob(f"*iglp{strategy}.*")
+def test_corpus_kernel_is_proved(wavesched, corpus, tmp_path, strategy):
+    (source,) = (corpus / "clang/mir").glob(f"*iglp{strategy}.*")
     _, region = solved(wavesched, source, tmp_path, "--ignore-pressure")
     assert region["proved"]
     assert region["filled"] > region["before"]["filled"]

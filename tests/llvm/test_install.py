@@ -5,17 +5,15 @@ import os
 import shutil
 import sys
 import tarfile
-from pathlib import Path
 
 import pytest
 import support
-
-ROOT = Path(__file__).resolve().parents[2]
+from support import ROOT
 
 HOOK = """
-import sys, pathlib, build_triton, wavesched.triton
+import build_triton, wavesched.triton
 wavesched.triton.install()
-cases = build_triton.load_cases(pathlib.Path(sys.argv[1]))
+cases = build_triton.load_cases()
 kernel = build_triton.compile_case(next(case for case in cases if case.name.startswith("softmax")))
 print(wavesched.find_binary(), kernel.metadata.wavesched["functions"][0]["function"])
 """
@@ -49,7 +47,7 @@ def check_main_job(run, tmp_path):
 
 
 @pytest.fixture
-def check_pip(run, check_main_job, shared, tmp_path):
+def check_pip(run, check_main_job, tmp_path):
     def check(requirement):
         venv = tmp_path / "venv"
         run(sys.executable, "-m", "venv", venv)
@@ -57,19 +55,22 @@ def check_pip(run, check_main_job, shared, tmp_path):
         check_main_job(venv / "bin/wavesched")
         (packages,) = venv.glob("lib/*/site-packages")
         assert (packages / "wavesched/py.typed").exists()
+        assert list(packages.glob("wavesched-*.dist-info/licenses/NOTICE"))
         # This interpreter has Triton, and takes wavesched from the new environment.
-        variables = {"PYTHONPATH": f"{packages}:{shared / 'corpus'}", "TRITON_CACHE_DIR": str(tmp_path / "cache")}
-        printed = run(sys.executable, "-c", HOOK, shared / "corpus/triton", **variables)
+        variables = {"PYTHONPATH": f"{packages}:{ROOT / 'corpus'}", "TRITON_CACHE_DIR": str(tmp_path / "cache")}
+        printed = run(sys.executable, "-c", HOOK, **variables)
         assert printed == f"{(venv / 'bin/wavesched').resolve()} softmax\n"
 
     return check
 
 
-def test_cargo_install_from_a_packaged_crate(run, check_main_job, shared, tmp_path):
+def test_cargo_install_from_a_packaged_crate(run, check_main_job, corpus, tmp_path):
     run("cargo", "package", "--no-verify", "--allow-dirty", "--target-dir", tmp_path, cwd=ROOT)
     (crate,) = tmp_path.glob("package/*.crate")
     with tarfile.open(crate) as archive:
         archive.extractall(tmp_path, filter="data")
+    shipped = {path.name for path in (tmp_path / crate.stem).iterdir()}
+    assert "NOTICE" in shipped and not shipped & {"judge", "corpus"}
     run("cargo", "install", "--locked", "--path", tmp_path / crate.stem, "--root", tmp_path)
     shutil.rmtree(tmp_path / crate.stem)
     check_main_job(tmp_path / "bin/wavesched")
@@ -77,7 +78,7 @@ def test_cargo_install_from_a_packaged_crate(run, check_main_job, shared, tmp_pa
     # With its source gone, the program still builds the plugin, from the manifest that packaging rewrote.
     run(tmp_path / "bin/wavesched", "plugin", "build", "--llvm-config", "llvm-config-22", "--build-dir", "target")
     flags = run(tmp_path / "bin/wavesched", "plugin", "flags", "--for", "llc").split()
-    kernel = shared / "corpus/clang/ll/gemm_64x64.gfx942.ll"
+    kernel = corpus / "clang/ll/gemm_64x64.gfx942.ll"
     assert json.loads(run("llc-22", *flags, "-wavesched-report=-", kernel, "-o", "gemm.s"))["functions"]
 
 

@@ -4,7 +4,6 @@ The right answers come from the generator, from the judge's interpreter and from
 WAVESCHED_SEEDS sets how many modules of each kind are tried with each llc.
 """
 
-import importlib
 import os
 import random
 import re
@@ -13,6 +12,8 @@ import sys
 import numpy as np
 import pytest
 from support import execute, figure, run
+
+import interpreter
 
 LLCS = ["llc-22", "llc-19"]
 SEEDS = range(int(os.environ.get("WAVESCHED_SEEDS", "12")))
@@ -49,17 +50,10 @@ def builds(wavesched, tmp_path):
     return build
 
 
-@pytest.fixture
-def result_of(shared, monkeypatch):
+def result_of(assembly, cpu, size, *scalars):
     """What a kernel leaves in its first argument, an array of `size` integers."""
-    monkeypatch.syspath_prepend(shared / "judge")
-    interpreter = importlib.import_module("interpreter")
-
-    def call(assembly, cpu, size, *scalars):
-        workload = interpreter.Workload([np.zeros(size, np.int32), *map(np.int32, scalars)], output=0)
-        return interpreter.run(cpu, assembly, workload).buffers[0].tolist()
-
-    return call
+    workload = interpreter.Workload([np.zeros(size, np.int32), *map(np.int32, scalars)], output=0)
+    return interpreter.run(cpu, assembly, workload).buffers[0].tolist()
 
 
 def hip(path, *flags):
@@ -175,7 +169,7 @@ def kernel_with_far_branch(stores, variables, scoped):
     return "\n".join([TRIPLE + "define amdgpu_kernel void @k() {", *code, "ret void", "}"])
 
 
-def test_local_objects_keep_their_distances(builds, faults, result_of):
+def test_local_objects_keep_their_distances(builds, faults):
     ours, _ = builds(hip(faults / "frame.gfx942.hip"), "gfx942")
     assert "warning" not in ours.stderr
     assert result_of(ours.stdout, "gfx942", 1, 0, 300, 300) == [3 + 2 + 300]
@@ -229,7 +223,7 @@ def test_a_function_that_nothing_calls_is_left_out(builds):
 
 @pytest.mark.parametrize("llc", LLCS)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_generated_locals(builds, result_of, llc, seed):
+def test_generated_locals(builds, llc, seed):
     (ir, values), cpu = kernel_with_locals(random.Random(seed)), CPUS[seed % len(CPUS)]
     ours, _ = builds(ir, cpu, llc=llc)
     assert result_of(ours.stdout, cpu, len(values), 0) == values

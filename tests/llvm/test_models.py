@@ -3,9 +3,7 @@
 import sys
 from pathlib import Path
 
-from support import run
-
-ROOT = Path(__file__).parents[2]
+from support import ROOT, run
 
 
 def test_committed_tables_are_generated(tmp_path: Path) -> None:

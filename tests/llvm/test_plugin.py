@@ -1,6 +1,5 @@
 """The plugin, built by the documented command, under llc-22, clang-22, lld and CMake."""
 
-import csv
 import json
 import re
 import shutil
@@ -9,9 +8,10 @@ from pathlib import Path
 
 import pytest
 from final_slots import loop_slots
-from support import execute, judge, run
+from support import ROOT, execute, judge, run
 
-ROOT = Path(__file__).resolve().parents[2]
+import build_clang
+
 EXAMPLE = ROOT / "integrations/llvm/example"
 LLC = ["llc-22", "-O3", "-mtriple=amdgcn-amd-amdhsa", "-o", "-"]
 HIP = ["clang-22", "-x", "hip", "-std=c++20", "-nogpulib", "-nogpuinc", "-O3"]
@@ -25,8 +25,8 @@ def llc(flags):
 
 
 @pytest.fixture(scope="module")
-def kernels(shared):
-    return shared / "corpus/clang/ll"
+def kernels(corpus):
+    return corpus / "clang/ll"
 
 
 def report_of(llc, folder, *arguments):
@@ -34,42 +34,38 @@ def report_of(llc, folder, *arguments):
     return json.loads((folder / "report.json").read_text())
 
 
-def test_orders_keep_every_edge_of_llvms_graph(shared, llc):
+def test_orders_keep_every_edge_of_llvms_graph(corpus, llc):
     # LLVM's own scheduler, which the judge also runs, takes many seconds on the largest kernel.
-    files = [path for path in sorted((shared / "corpus/clang/mir").iterdir()) if "int4_large" not in path.name]
-    figures = judge(shared, *files, "--", *llc, "-mcpu={cpu}", "-wavesched-no-remat", SCHEDULER_ALONE, "{}")
+    files = [path for path in sorted((corpus / "clang/mir").iterdir()) if "int4_large" not in path.name]
+    figures = judge(*files, "--", *llc, "-mcpu={cpu}", "-wavesched-no-remat", SCHEDULER_ALONE, "{}")
     assert figures["missed"] < figures["llvm_missed"]
 
 
-def test_final_loops_of_hip_sources_fill_as_many_slots_as_stock(shared, plugin):
-    corpus = shared / "corpus/clang"
-    with (corpus / "cases.tsv").open() as table:
-        cases = list(csv.DictReader(table, delimiter="\t"))
-
+def test_final_loops_of_hip_sources_fill_as_many_slots_as_stock(plugin):
     def slots(case):
         command = [*HIP, "--cuda-device-only", "-S", f"--offload-arch={case['cpu']}", *case["defines"].split()]
-        command += [corpus / "src" / case["source"], "-o", "-"]
+        command += [build_clang.SOURCES / "src" / case["source"], "-o", "-"]
         ours = execute(*command, f"-fplugin={plugin}", "-mllvm", "-misched=wavesched")
         assert "wavesched" not in ours.stderr
         return case["name"], loop_slots(ours.stdout)[0], loop_slots(run(*command))[0]
 
     with ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(slots, cases))
+        results = list(pool.map(slots, build_clang.load_cases()))
     assert [result for result in results if result[1] < result[2]] == []
     assert sum(ours > stock > 0 for _, ours, stock in results) >= 5
 
 
-def test_a_load_stays_above_a_fence(shared, llc):
+def test_a_load_stays_above_a_fence(llvm_tests, llc):
     def load_is_first(command):
-        assembly = run(*command, "-mcpu=gfx1200", shared / "llvm-tests/machine-sink-fence.ll")
+        assembly = run(*command, "-mcpu=gfx1200", llvm_tests / "machine-sink-fence.ll")
         return assembly.index("ds_load_b32") < assembly.index("s_barrier_signal")
 
     assert load_is_first(llc)
     assert not load_is_first(LLC), "this LLVM has no such fault, so the test shows nothing"
 
 
-def test_whole_wave_code_runs_with_every_lane_on(shared, llc):
-    source = shared / "corpus/whole_wave.gfx942.ll"
+def test_whole_wave_code_runs_with_every_lane_on(faults, llc):
+    source = faults / "whole_wave.gfx942.ll"
     assembly = run(*llc, "-mcpu=gfx942", "-amdgpu-atomic-optimizer-strategy=DPP", source)
     whole_wave = re.findall(r"s_or_saveexec_b64 \S+ -1(.*?)s_mov_b64 exec", assembly, re.S)
     assert "".join(whole_wave).count("_dpp") == assembly.count("_dpp") > 0

@@ -7,6 +7,9 @@ import highspy
 import pytest
 from support import schedule
 
+import llvm_view
+import rules
+
 # Each class's mask, and an instruction of it that reads two registers or one.
 INSTRUCTIONS = {
     0x002: "V_ADD_U32_e32 %{0}, %{1}, implicit $exec",
@@ -14,15 +17,6 @@ INSTRUCTIONS = {
     0x100: "DS_READ_B32_gfx9 %{0}, 0, 0, implicit $exec :: (load (s32), addrspace 3)",
     0x020: "GLOBAL_LOAD_DWORD_SADDR $sgpr0_sgpr1, %{0}, 0, 0, implicit $exec :: (load (s32), addrspace 1)",
 }
-
-
-@pytest.fixture
-def judge(shared, monkeypatch):
-    monkeypatch.syspath_prepend(shared / "judge")
-    import llvm_view
-    import rules
-
-    return llvm_view, rules
 
 
 def random_function(seed):
@@ -77,8 +71,7 @@ def optimum(nodes, edges, pipelines):
     return round(model.getObjectiveValue())
 
 
-def optima(judge, cpu, path):
-    llvm_view, rules = judge
+def optima(cpu, path):
     blocks = llvm_view.blocks(path.read_text())
     for region in llvm_view.regions(cpu, path):
         block = blocks[region.block]
@@ -93,12 +86,12 @@ def solved(wavesched, cpu, path, folder, *options):
     return [region for region in report["regions"] if region["asked"]]
 
 
-def test_no_bound_is_below_the_optimum_of_a_random_region(wavesched, judge, tmp_path):
+def test_no_bound_is_below_the_optimum_of_a_random_region(wavesched, tmp_path):
     path = tmp_path / "random.mir"
     path.write_text("".join(map(random_function, range(32))))
     exact = solved(wavesched, "gfx942", path, tmp_path)
     greedy = solved(wavesched, "gfx942", path, tmp_path, "--solver", "greedy")
-    for best, ours, quick in zip(optima(judge, "gfx942", path), exact, greedy, strict=True):
+    for best, ours, quick in zip(optima("gfx942", path), exact, greedy, strict=True):
         assert quick["filled"] <= ours["filled"] == best <= ours["bound"] <= quick["bound"], ours["function"]
         assert ours["proved"] == (ours["bound"] == best)
     beyond_flow = sum(
@@ -108,15 +101,15 @@ def test_no_bound_is_below_the_optimum_of_a_random_region(wavesched, judge, tmp_
 
 
 @pytest.mark.parametrize("kernel", ["gemm_64x64.gfx942", "gemm_wmma.gfx1201"])
-def test_a_proof_on_a_real_kernel_is_its_optimum(wavesched, shared, judge, tmp_path, kernel):
-    path, cpu = shared / f"corpus/clang/mir/{kernel}.mir", kernel.split(".")[1]
+def test_a_proof_on_a_real_kernel_is_its_optimum(wavesched, corpus, tmp_path, kernel):
+    path, cpu = corpus / f"clang/mir/{kernel}.mir", kernel.split(".")[1]
     (region,) = solved(wavesched, cpu, path, tmp_path)
     assert region["proved"]
-    assert [region["filled"]] == list(optima(judge, cpu, path))
+    assert [region["filled"]] == list(optima(cpu, path))
 
 
-def test_more_effort_loses_no_slot_where_registers_are_short(wavesched, shared, tmp_path):
-    source = shared / "corpus/clang/mir/attention_d128_causal.gfx950.mir"
+def test_more_effort_loses_no_slot_where_registers_are_short(wavesched, corpus, tmp_path):
+    source = corpus / "clang/mir/attention_d128_causal.gfx950.mir"
     reports = (schedule(wavesched, source, tmp_path / "out.mir", "--effort", effort) for effort in ("default", "max"))
     usual, thorough = (sum(region["filled"] for region in report["regions"]) for report in reports)
     assert 348 <= usual <= thorough

@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from support import cpu_of, figure, llvm24, run, schedule
+from support import ROOT, cpu_of, figure, llvm24, run, schedule
 
 SPILLS, OCCUPANCY = r"\.vgpr_spill_count", "; Occupancy"
 
@@ -28,13 +28,13 @@ def places(opcodes, word):
     return [place for place, opcode in enumerate(opcodes) if word in opcode]
 
 
-def test_coexec_starts_loads_no_later_and_waits_no_earlier_than_llvm(wavesched, shared, tmp_path):
-    source, output = shared / "llvm-tests/coexec-counters.mir", tmp_path / "ours.mir"
+def test_coexec_starts_loads_no_later_and_waits_no_earlier_than_llvm(wavesched, llvm_tests, tmp_path):
+    source, output = llvm_tests / "coexec-counters.mir", tmp_path / "ours.mir"
     schedule(wavesched, source, output, "--cpu", "gfx1250", "--strategy", "coexec")
     pairs = list(
         zip(
             issued(output.read_text()),
-            issued(llvm24(shared, "schedule", source, "gfx1250", "--strategy", "coexec")),
+            issued(llvm24("schedule", source, "gfx1250", "--strategy", "coexec")),
             strict=True,
         )
     )
@@ -46,9 +46,9 @@ def test_coexec_starts_loads_no_later_and_waits_no_earlier_than_llvm(wavesched, 
         assert all(own >= their for own, their in waits if loads and loads[0] < their), ours
 
 
-def test_max_occupancy_needs_no_more_registers_or_cycles_than_llvm(wavesched, shared, tmp_path):
-    source, theirs = shared / "llvm-tests/coexec-counters.mir", tmp_path / "llvm.mir"
-    theirs.write_text(llvm24(shared, "schedule", source, "gfx1250", "--strategy", "default"))
+def test_max_occupancy_needs_no_more_registers_or_cycles_than_llvm(wavesched, llvm_tests, tmp_path):
+    source, theirs = llvm_tests / "coexec-counters.mir", tmp_path / "llvm.mir"
+    theirs.write_text(llvm24("schedule", source, "gfx1250", "--strategy", "default"))
     options = [tmp_path / "out.mir", "--cpu", "gfx1250", "--strategy", "max-occupancy"]
     ours, llvm = (schedule(wavesched, path, *options)["regions"] for path in (source, theirs))
     assert len(ours) == 12
@@ -65,9 +65,9 @@ def crowd(mir):
     return head + "".join(f"    {line}\n" for line in ["SCHED_BARRIER 0", *lines]) + branch + tail
 
 
-def test_a_load_sinks_only_where_no_fence_is_in_the_way(wavesched, shared, tmp_path):
+def test_a_load_sinks_only_where_no_fence_is_in_the_way(wavesched, llvm_tests, tmp_path):
     source, output = tmp_path / "in.mir", tmp_path / "out.mir"
-    ir = shared / "llvm-tests/machine-sink-fence.ll"
+    ir = llvm_tests / "machine-sink-fence.ll"
     mir = llc("gfx1200", ir, "-disable-machine-sink", "-stop-before=machine-scheduler")
     unfenced = re.sub(r"^ +(ATOMIC_FENCE|S_BARRIER_).*\n", "", crowd(mir), flags=re.M)
     for text, sinks in (mir, False), (crowd(mir), False), (unfenced, True):
@@ -80,15 +80,15 @@ def test_a_load_sinks_only_where_no_fence_is_in_the_way(wavesched, shared, tmp_p
         finish("gfx1200", output)
 
 
-def test_llvms_hard_case_for_rollback_verifies(wavesched, shared, tmp_path):
-    schedule(wavesched, shared / "llvm-tests/misched-remat-revert.mir", tmp_path / "out.mir", "--cpu", "gfx942")
+def test_llvms_hard_case_for_rollback_verifies(wavesched, llvm_tests, tmp_path):
+    schedule(wavesched, llvm_tests / "misched-remat-revert.mir", tmp_path / "out.mir", "--cpu", "gfx942")
     llc("gfx942", tmp_path / "out.mir", "-run-pass=liveintervals", "-verify-machineinstrs")
 
 
-def test_clang_kernels_have_the_waves_foreseen_and_are_never_behind_in_registers(wavesched, shared, tmp_path):
-    rows = [row.split("\t") for row in (shared / "corpus/clang/baseline.tsv").read_text().splitlines()]
+def test_clang_kernels_have_the_waves_foreseen_and_are_never_behind_in_registers(wavesched, corpus, tmp_path):
+    rows = [row.split("\t") for row in (corpus / "clang/baseline.tsv").read_text().splitlines()]
     for stock in (dict(zip(rows[0], row, strict=True)) for row in rows[1:]):
-        source = shared / f"corpus/clang/mir/{stock['case']}.mir"
+        source = corpus / f"clang/mir/{stock['case']}.mir"
         (function,) = schedule(wavesched, source, tmp_path / "out.mir")["functions"]
         ours = finish(cpu_of(source), tmp_path / "out.mir")
         assert figure(ours, SPILLS) <= int(stock["vgpr_spills"]), source.name
@@ -96,13 +96,13 @@ def test_clang_kernels_have_the_waves_foreseen_and_are_never_behind_in_registers
 
 
 @pytest.mark.parametrize("folder", ["mir", "mir-lines"])
-def test_triton_kernels_verify_and_are_never_behind_in_registers(wavesched, shared, tmp_path, folder):
-    sources = sorted((shared / "corpus/triton" / folder).iterdir())
+def test_triton_kernels_verify_and_are_never_behind_in_registers(wavesched, corpus, tmp_path, folder):
+    sources = sorted((corpus / "triton" / folder).iterdir())
     assert len(sources) == 12
     for source in sources:
         cpu, output = cpu_of(source), tmp_path / "out.mir"
         schedule(wavesched, source, output, "--cpu", cpu)
-        ours, theirs = llvm24(shared, "asm", output, cpu, "--no-misched"), llvm24(shared, "asm", source, cpu)
+        ours, theirs = llvm24("asm", output, cpu, "--no-misched"), llvm24("asm", source, cpu)
         assert figure(ours, SPILLS) <= figure(theirs, SPILLS), source.name
         assert figure(ours, OCCUPANCY) >= figure(theirs, OCCUPANCY), source.name
 
@@ -122,18 +122,18 @@ print(libtriton.llvm.translate_to_asm(sys.stdin.read(), triple, "gfx1250", "", [
 """
 
 
-def test_gfx1250_kernels_keep_up_with_llvms_coexec(wavesched, shared, tmp_path):
-    sources, output = sorted(shared.glob("corpus/triton/mir/*.gfx1250.mir")), tmp_path / "out.mir"
-    for ir in shared.glob("corpus/clang/ll/*.gfx1250.ll"):
+def test_gfx1250_kernels_keep_up_with_llvms_coexec(wavesched, corpus, tmp_path):
+    sources, output = sorted(corpus.glob("triton/mir/*.gfx1250.mir")), tmp_path / "out.mir"
+    for ir in corpus.glob("clang/ll/*.gfx1250.ll"):
         # LLVM 24 cannot read LLVM 22's MIR.
         sources.append(tmp_path / f"{ir.stem}.mir")
-        sources[-1].write_text(run(sys.executable, "-Bc", IR_TO_MIR_24, input=ir.read_text(), cwd=shared / "corpus"))
+        sources[-1].write_text(run(sys.executable, "-Bc", IR_TO_MIR_24, input=ir.read_text(), cwd=ROOT / "corpus"))
     assert len(sources) == 4
     ratios = []
     for source in sources:
         schedule(wavesched, source, output, "--cpu", "gfx1250", "--strategy", "coexec")
-        ours = llvm24(shared, "asm", output, "gfx1250", "--no-misched", "--no-post-misched")
-        theirs = llvm24(shared, "asm", source, "gfx1250", "--strategy", "coexec")
+        ours = llvm24("asm", output, "gfx1250", "--no-misched", "--no-post-misched")
+        theirs = llvm24("asm", source, "gfx1250", "--strategy", "coexec")
         assert ours.count("v_nop") <= theirs.count("v_nop"), source.name
         ratios.append(loop_cycles(wavesched, ours) / loop_cycles(wavesched, theirs))
     # In one kernel LLVM starts a transfer while reads that it may overwrite are in flight, which the input did not.

@@ -1,23 +1,18 @@
 """The Triton hook, ahead of time and with no GPU."""
 
-import importlib
 import re
 from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 import triton_kernels
-from support import figure, judge, run
+from support import figure, judge_beside_stock, run
 from triton import knobs
 
+from build_triton import Case, compile_case, load_cases
 
-@pytest.fixture
-def corpus(monkeypatch, shared):
-    monkeypatch.syspath_prepend(shared / "corpus")
-    builder = importlib.import_module("build_triton")
-    cases = builder.load_cases(shared / "corpus/triton")
-    small = next(case for case in cases if case.name.startswith("softmax"))
-    return SimpleNamespace(cases=cases, small=small, Case=builder.Case, compile=builder.compile_case)
+CASES = load_cases()
+SMALL = next(case for case in CASES if case.name.startswith("softmax"))
 
 
 @pytest.fixture
@@ -33,18 +28,18 @@ def stand_in(wavesched, tmp_path):
     return make
 
 
-def test_every_kernel_compiles_and_is_then_cached(hook, corpus, stand_in, wavesched, tmp_path, capfd, recwarn):
+def test_every_kernel_compiles_and_is_then_cached(hook, stand_in, wavesched, tmp_path, capfd, recwarn):
     runs = tmp_path / "runs"
-    stock = [corpus.compile(case).asm["amdgcn"] for case in corpus.cases]
+    stock = [compile_case(case).asm["amdgcn"] for case in CASES]
     hook.install(binary=stand_in(f'echo >> "{runs}"'))
-    kernels = [corpus.compile(case) for case in corpus.cases]
+    kernels = [compile_case(case) for case in CASES]
     assert len(kernels) == runs.read_text().count("\n") == 12
     assert "warning" not in capfd.readouterr().err, "Triton's assembler objects"
     messages = [str(warning.message) for warning in recwarn if warning.category is hook.SchedulingWarning]
     assert all(re.search("falls back .*(occupancy|spill)", message) for message in messages), messages
     assert len(messages) <= 2, messages
 
-    for case, kernel, theirs in zip(corpus.cases, kernels, stock, strict=True):
+    for case, kernel, theirs in zip(CASES, kernels, stock, strict=True):
         ours = kernel.asm["amdgcn"]
         assert kernel.asm["hsaco"].startswith(b"\x7fELF")
         assert (ours != theirs) == bool(kernel.metadata.wavesched["functions"])
@@ -54,46 +49,45 @@ def test_every_kernel_compiles_and_is_then_cached(hook, corpus, stand_in, wavesc
         if case.cpu.startswith("gfx9"):
             run(wavesched, "hazards", "--check", "--cpu", case.cpu, "-", input=ours)
 
-    again = [corpus.compile(case) for case in corpus.cases]
+    again = [compile_case(case) for case in CASES]
     assert [kernel.asm["hsaco"] for kernel in again] == [kernel.asm["hsaco"] for kernel in kernels]
     assert runs.read_text().count("\n") == 12
     hook.uninstall()
-    assert [corpus.compile(case).asm["amdgcn"] for case in corpus.cases] == stock
+    assert [compile_case(case).asm["amdgcn"] for case in CASES] == stock
 
 
-def test_results_are_stocks_when_executed(hook, corpus, wavesched, shared, tmp_path, recwarn):
+def test_results_are_stocks_when_executed(hook, wavesched, corpus, tmp_path, recwarn):
     for objective in "hints", "cycles":
         hook.install(binary=wavesched, objective=objective)
         scheduled = 0
-        for case in corpus.cases:
-            kernel = corpus.compile(case)
+        for case in CASES:
+            kernel = compile_case(case)
             scheduled += bool(kernel.metadata.wavesched["functions"])
             (tmp_path / f"{case.name}.{case.cpu}.s").write_text(kernel.asm["amdgcn"])
-        printed = ["sh", "-c", 'cat "$0/${1##*/}"', tmp_path, "{}"]
-        figures = judge(shared, shared / "corpus/triton/asm", "--", *printed)
+        figures = judge_beside_stock(tmp_path, corpus / "triton/asm")
         assert [figures[name] for name in ("files", "faulty", "unexecuted")] == [12, 0, 1]
         assert scheduled >= 10, [str(warning.message) for warning in recwarn]
 
 
-def test_tensor_instructions_stay_apart(hook, corpus, wavesched):
+def test_tensor_instructions_stay_apart(hook, wavesched):
     def tensor_steps(kernel):
         return re.findall(r"^\s(tensor_\w+|s_wait_tensorcnt \w+)", kernel.asm["amdgcn"], re.MULTILINE)
 
-    case = next(case for case in corpus.cases if case.name.endswith("tdm"))
-    stock = tensor_steps(corpus.compile(case))
+    case = next(case for case in CASES if case.name.endswith("tdm"))
+    stock = tensor_steps(compile_case(case))
     hook.install(binary=wavesched)
-    kernel = corpus.compile(case)
+    kernel = compile_case(case)
     assert kernel.metadata.wavesched["functions"]
     assert "s_wait_tensorcnt 0xa" in stock
     assert tensor_steps(kernel) == stock
 
 
 @pytest.mark.parametrize("row", triton_kernels.CHANGED, ids=lambda row: row[0])
-def test_other_arithmetic_gives_the_stock_kernel(hook, corpus, wavesched, row):
-    stock = corpus.compile(corpus.Case(*row)).asm["amdgcn"]
+def test_other_arithmetic_gives_the_stock_kernel(hook, wavesched, row):
+    stock = compile_case(Case(*row)).asm["amdgcn"]
     hook.install(binary=wavesched)
     with pytest.warns(hook.SchedulingWarning, match="falls back to the stock compile"):
-        assert corpus.compile(corpus.Case(*row)).asm["amdgcn"] == stock
+        assert compile_case(Case(*row)).asm["amdgcn"] == stock
 
 
 def arithmetic(assembly):
@@ -105,22 +99,22 @@ def arithmetic(assembly):
 
 
 @pytest.mark.parametrize("row", triton_kernels.KEPT, ids=lambda row: row[0])
-def test_the_older_llvm_is_made_to_round_as_stock_does(hook, corpus, wavesched, row):
-    stock = corpus.compile(corpus.Case(*row)).asm["amdgcn"]
+def test_the_older_llvm_is_made_to_round_as_stock_does(hook, wavesched, row):
+    stock = compile_case(Case(*row)).asm["amdgcn"]
     hook.install(binary=wavesched)
-    kernel = corpus.compile(corpus.Case(*row))
+    kernel = compile_case(Case(*row))
     assert kernel.metadata.wavesched["functions"]
     assert arithmetic(kernel.asm["amdgcn"]) == arithmetic(stock)
 
 
 @pytest.mark.parametrize(("cpu", "passes"), [("gfx1250-strict", "0"), ("gfx942", "disable-lsr")])
-def test_a_setting_that_cannot_be_honoured_gives_the_stock_kernel(hook, corpus, wavesched, monkeypatch, cpu, passes):
+def test_a_setting_that_cannot_be_honoured_gives_the_stock_kernel(hook, wavesched, monkeypatch, cpu, passes):
     monkeypatch.setenv("DISABLE_LLVM_OPT", passes)
-    case = corpus.small._replace(cpu=cpu)
-    stock = corpus.compile(case).asm["amdgcn"]
+    case = SMALL._replace(cpu=cpu)
+    stock = compile_case(case).asm["amdgcn"]
     hook.install(binary=wavesched)
     with pytest.warns(hook.SchedulingWarning, match="`softmax` falls back .* needs Triton's code generator"):
-        assert corpus.compile(case).asm["amdgcn"] == stock
+        assert compile_case(case).asm["amdgcn"] == stock
 
 
 def test_version_and_options_are_in_both_keys(hook, wavesched, stand_in):
@@ -136,7 +130,7 @@ def test_version_and_options_are_in_both_keys(hook, wavesched, stand_in):
     assert knobs.runtime.add_stages_inspection_hook() == keys[0]
 
 
-def test_an_earlier_hook_is_chained(hook, corpus, wavesched):
+def test_an_earlier_hook_is_chained(hook, wavesched):
     def earlier(backend=None, stages=None, *_):
         if backend is None:
             return "earlier key", "earlier hash"
@@ -149,20 +143,20 @@ def test_an_earlier_hook_is_chained(hook, corpus, wavesched):
     on_disk, at_launch = knobs.runtime.add_stages_inspection_hook()
     assert "earlier key" in on_disk
     assert "earlier hash" in at_launch
-    kernel = corpus.compile(corpus.small)
+    kernel = compile_case(SMALL)
     assert kernel.asm["amdgcn"].endswith("; earlier\n")
     assert kernel.metadata.wavesched["functions"][0]["function"] == "softmax"
     hook.uninstall()
     assert knobs.runtime.add_stages_inspection_hook is earlier
 
 
-def test_installing_again_below_a_later_hook_schedules_once(hook, corpus, stand_in, tmp_path):
+def test_installing_again_below_a_later_hook_schedules_once(hook, stand_in, tmp_path):
     binary = stand_in(f'echo >> "{tmp_path}/runs"')
     hook.install(binary=binary)
     first = knobs.runtime.add_stages_inspection_hook
     knobs.runtime.add_stages_inspection_hook = lambda *arguments: first(*arguments)
     hook.install(binary=binary, solver="greedy")
-    corpus.compile(corpus.small)
+    compile_case(SMALL)
     assert (tmp_path / "runs").read_text() == "\n"
 
 
@@ -183,11 +177,11 @@ def test_other_back_ends_are_left_alone(hook, wavesched):
     assert "ptx" in before
 
 
-def test_a_failure_gives_the_stock_kernel_and_a_warning(hook, corpus, stand_in):
-    stock = corpus.compile(corpus.small).asm["amdgcn"]
+def test_a_failure_gives_the_stock_kernel_and_a_warning(hook, stand_in):
+    stock = compile_case(SMALL).asm["amdgcn"]
     hook.install(binary=stand_in("echo broken >&2; exit 2"))
     with pytest.warns(hook.SchedulingWarning, match="`softmax` falls back to the stock compile: broken"):
-        kernel = corpus.compile(corpus.small)
+        kernel = compile_case(SMALL)
     assert kernel.asm["amdgcn"] == stock
     assert kernel.metadata.wavesched is None
 

@@ -14,9 +14,9 @@ use crate::mir::Module;
 const LIST_GRAPH: &str = "
 import sys, pathlib
 sys.dont_write_bytecode = True
-sys.path.insert(0, sys.argv[1])
+sys.path.insert(0, 'judge')
 import llvm_view
-for region in llvm_view.regions(sys.argv[2], pathlib.Path(sys.argv[3])):
+for region in llvm_view.regions(sys.argv[1], pathlib.Path(sys.argv[2])):
     print('region', region.block[1], region.block[0])
     print(*(f'node {node}' for node in region.masks), sep='\\n')
     print(*(f'edge {a} {b}' for a, b, _ in region.edges), sep='\\n')
@@ -40,13 +40,10 @@ struct Differences {
     orders: usize,
 }
 
-fn shared() -> PathBuf {
-    std::env::var("WAVESCHED_SHARED").expect("WAVESCHED_SHARED names the shared folder").into()
-}
-
+/// What `corpus/build.py` put in one of its folders.
 fn files(folder: &str) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        shared().join(folder).read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let entries = Path::new("target/corpus").join(folder).read_dir().expect("run corpus/build.py first");
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths
 }
@@ -106,9 +103,7 @@ fn assert_none(kind: &str, differences: &[String]) {
 /// Asks LLVM 22 for the graph of a file named `NAME.CPU.mir`.
 fn compare_with_llvm(path: &Path, found: &mut Differences) {
     let cpu = Path::new(path.file_stem().unwrap()).extension().unwrap();
-    let mut python = Command::new("python3");
-    let listed =
-        python.args(["-c", LIST_GRAPH]).arg(shared().join("judge")).arg(cpu).arg(path).output().unwrap();
+    let listed = Command::new("python3").args(["-c", LIST_GRAPH]).arg(cpu).arg(path).output().unwrap();
     assert!(listed.status.success(), "{}", String::from_utf8_lossy(&listed.stderr));
     let text = std::fs::read_to_string(path).unwrap();
     compare(path, &Module::parse(&text).unwrap(), str::from_utf8(&listed.stdout).unwrap(), found);
@@ -131,7 +126,7 @@ fn random_addresses_keep_every_order_of_llvm_22() {
 #[ignore = "needs LLVM"]
 fn orders_are_those_of_llvm_22() {
     let mut found = Differences::default();
-    files("corpus/clang/mir").iter().for_each(|path| compare_with_llvm(path, &mut found));
+    files("clang/mir").iter().for_each(|path| compare_with_llvm(path, &mut found));
     assert!(found.orders > 0);
     assert_none("missing", &found.missing);
     assert_none("needless", &found.needless);
@@ -141,7 +136,7 @@ fn orders_are_those_of_llvm_22() {
 #[ignore = "needs LLVM"]
 fn orders_are_those_of_tritons_listings() {
     let mut found = Differences::default();
-    for path in files("corpus/triton/mir") {
+    for path in files("triton/mir") {
         let text = std::fs::read_to_string(&path).unwrap();
         let listing = text.split_once("SCHEDULING DAG").unwrap().1;
         let mut module = Module::parse(&text).unwrap();

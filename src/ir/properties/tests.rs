@@ -110,8 +110,7 @@ fn inline_assembly_is_classed_as_llvm_24_does() {
     }
     let file = tempfile::Builder::new().suffix(".mir").tempfile().unwrap();
     std::fs::write(&file, text).unwrap();
-    let oracle = std::env::var("WAVESCHED_SHARED").unwrap() + "/corpus/llvm24.py";
-    let options = [&oracle, "--cpu=gfx942", "--no-verify", "schedule"];
+    let options = ["corpus/llvm24.py", "--cpu=gfx942", "--no-verify", "schedule"];
     let output = Command::new("python3").args(options).arg(file.path()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let scheduled = String::from_utf8(output.stdout).unwrap();

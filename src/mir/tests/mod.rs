@@ -1,6 +1,6 @@
+mod corpus;
 mod reading;
 mod refusals;
-mod shared;
 mod writing;
 
 const SAMPLE: &str = include_str!("sample.mir");
