@@ -2,7 +2,7 @@
 
 import runpy
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ import assembly
 from interpreter import Fault, Outcome, Unsupported, Workload, run
 
 TOLERANCE = 0.005  # Of the largest answer. Results in f16 are within a tenth of this.
+STOCK_JUNK, OUR_JUNK = 1, 2
 
 
 @dataclass
@@ -22,6 +23,7 @@ class Verdict:
     """What is wrong with the stock build."""
 
 
+@lru_cache(maxsize=1)
 def workload_of(path: Path) -> Workload | None:
     """For SET/KIND/NAME.CPU.*, what `workload("NAME.CPU")` of SET/workloads.py gives."""
     script = path.resolve().parent.parent / "workloads.py"
@@ -54,20 +56,25 @@ def differences(ours: Outcome, stock: Outcome) -> list[str]:
     return found
 
 
+@lru_cache(maxsize=2)
+def run_stock(cpu: str, workload: Workload, stock: str, miscounts_transfers: bool) -> Outcome:
+    """Kept, since several builds are often held against one stock build in a row."""
+    outcome = run(cpu, stock, workload, assembly.dynamic_lds(stock), STOCK_JUNK, miscounts_transfers)
+    check_stock(outcome, workload)
+    return outcome
+
+
 def run_both(cpu: str, workload: Workload, ours: str, stock: str, miscounts_transfers: bool) -> Verdict:
     """The two runs start from different junk, so that a result which depends on it differs."""
-    execute = partial(
-        run, cpu, workload=workload, dynamic_lds=assembly.dynamic_lds(stock), miscounts_transfers=miscounts_transfers
-    )
     try:
-        expected = execute(stock, junk_seed=1)
-        check_stock(expected, workload)
+        expected = run_stock(cpu, workload, stock, miscounts_transfers)
     except Unsupported as lacking:
         return Verdict(unexecuted=f"the interpreter lacks {lacking}")
     except Fault as fault:
         return Verdict(unexecuted=f"the stock build fails: {fault}")
     try:
-        faults = differences(execute(ours, junk_seed=2), expected)
+        outcome = run(cpu, ours, workload, assembly.dynamic_lds(stock), OUR_JUNK, miscounts_transfers)
+        faults = differences(outcome, expected)
     except Unsupported as lacking:
         return Verdict(unexecuted=f"the interpreter lacks {lacking}, which stock does not use")
     except Fault as fault:

@@ -4,6 +4,7 @@
 import argparse
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
@@ -54,6 +55,12 @@ def simulate(
     lds_bytes_per_clock = 256 if cpu == "gfx950" else 128  # [timing] in README.md; assumed before gfx942.
     setup = (*launch, lds_bytes_per_clock, latency, trips, first_seed, SEEDS)
     numbers = "\n".join(" ".join(str(int(field)) for field in row) for row in (setup, *code))
+    return run_simulator(numbers)
+
+
+@cache
+def run_simulator(numbers: str) -> Simulated:
+    """Kept, since builds of one kernel often have the same loop."""
     output, _ = timed([str(built("simulator.cpp", "-O2", "-std=c++17"))], stdin=numbers)
     return Simulated(*map(float, output.split()))
 

@@ -15,7 +15,7 @@ ARGUMENT_BYTES = 4096
 GAP = 1 << 18  # Of junk around each buffer, as pipelined kernels load a tile that they never use.
 
 
-@dataclass
+@dataclass(eq=False)
 class Workload:
     arguments: list[np.ndarray | np.generic]
     """Arrays are passed by address, and numpy scalars by value. A slice brings the array that it is part of."""

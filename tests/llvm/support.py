@@ -29,11 +29,6 @@ def judge(*arguments):
     return {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)", output.splitlines()[-1])}
 
 
-def judge_beside_stock(ours, stock):
-    """The same for two folders of assembly, whose files have the same names. The judge then compiles nothing."""
-    return judge(stock, "--", "sh", "-c", 'cat "$0/${1##*/}"', ours, "{}")
-
-
 def schedule(wavesched, source, output, *options):
     """Writes the scheduled MIR to `output`, and returns the report, which must have no warning."""
     report = json.loads(run(wavesched, "schedule", source, "-o", output, "--report", "-", *options))

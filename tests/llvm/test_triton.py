@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 import triton_kernels
-from support import figure, judge_beside_stock, run
+from support import figure, judge, run
 from triton import knobs
 
 from build_triton import Case, compile_case, load_cases
@@ -64,7 +64,8 @@ def test_results_are_stocks_when_executed(hook, wavesched, corpus, tmp_path, rec
             kernel = compile_case(case)
             scheduled += bool(kernel.metadata.wavesched["functions"])
             (tmp_path / f"{case.name}.{case.cpu}.s").write_text(kernel.asm["amdgcn"])
-        figures = judge_beside_stock(tmp_path, corpus / "triton/asm")
+        printed = ["sh", "-c", 'cat "$0/${1##*/}"', tmp_path, "{}"]
+        figures = judge(corpus / "triton/asm", "--", *printed)
         assert [figures[name] for name in ("files", "faulty", "unexecuted")] == [12, 0, 1]
         assert scheduled >= 10, [str(warning.message) for warning in recwarn]
 
