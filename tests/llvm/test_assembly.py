@@ -128,6 +128,7 @@ def test_the_assemblers_error_has_the_users_line(wavesched):
         (".macro twice\ntwice\ntwice\n.endm\ntwice\n", "macros cannot be nested"),
     ],
 )
+@pytest.mark.slow
 def test_an_expansion_without_end_is_refused(wavesched, text, cause):
     assert cause in hazards(wavesched, "--cpu", "gfx942", "--check", "-", input=text, status=2).stderr
 

@@ -48,6 +48,7 @@ def test_filecheck_lines_of_llvms_test(wavesched, llvm_tests):
 # script takes llc to be exact and the right amount to be too little: seed 3 on gfx942 has one such function.
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.slow
 def test_random_functions_agree_with_llc(wavesched, tmp_path, cpu, seed):
     ours = [wavesched, "hazards", "--cpu", cpu, "--without-rule", "mixed-accumulator,wide-store-soffset", "{}"]
     options = ["--cpu", cpu, "--count", "2000", "--seed", str(seed), "--out", tmp_path, "--llc", LLC_IN_PARTS]

@@ -10,6 +10,8 @@ import pytest
 import support
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 HOOK = """
 import build_triton, wavesched.triton
 wavesched.triton.install()

@@ -180,6 +180,7 @@ def test_a_far_branch_over_inline_assembly_saves_in_its_own_slot(builds, faults)
     assert_emergency_slot_is_apart(ours.stdout)
 
 
+@pytest.mark.slow
 def test_a_far_branch_over_128_kb_of_instructions_saves_in_its_own_slot(builds):
     ours, _ = builds(kernel_with_far_branch(stores=8300, variables=1, scoped=2), "gfx1201")
     assert "warning" not in ours.stderr

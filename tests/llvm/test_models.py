@@ -3,7 +3,10 @@
 import sys
 from pathlib import Path
 
+import pytest
 from support import ROOT, run
+
+pytestmark = pytest.mark.slow
 
 
 def test_committed_tables_are_generated(tmp_path: Path) -> None:

@@ -19,11 +19,13 @@ def pipelines(wavesched, corpus, folder, *options):
 
 
 @pytest.mark.parametrize("solver", ["greedy", "exact"])
+@pytest.mark.slow
 def test_slots_with_registers_ignored(wavesched, corpus, solver):
     figures = score(wavesched, corpus, "--ignore-pressure", "--solver", solver)
     assert [figures[name] for name in ("files", "fewer_slots", "missed", "llvm_missed")] == [31, 0, 0, 670]
 
 
+@pytest.mark.slow
 def test_final_code_with_registers_minded(wavesched, corpus):
     figures = score(wavesched, corpus, final=True)
     assert [figures[name] for name in ("fewer_slots", "more_spills", "lower_occupancy", "missed")] == [0, 0, 0, 0]

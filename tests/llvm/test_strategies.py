@@ -96,6 +96,7 @@ def test_clang_kernels_have_the_waves_foreseen_and_are_never_behind_in_registers
 
 
 @pytest.mark.parametrize("folder", ["mir", "mir-lines"])
+@pytest.mark.slow
 def test_triton_kernels_verify_and_are_never_behind_in_registers(wavesched, corpus, tmp_path, folder):
     sources = sorted((corpus / "triton" / folder).iterdir())
     assert len(sources) == 12

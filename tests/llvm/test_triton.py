@@ -28,6 +28,7 @@ def stand_in(wavesched, tmp_path):
     return make
 
 
+@pytest.mark.slow
 def test_every_kernel_compiles_and_is_then_cached(hook, stand_in, wavesched, tmp_path, capfd, recwarn):
     runs = tmp_path / "runs"
     stock = [compile_case(case).asm["amdgcn"] for case in CASES]
@@ -56,6 +57,7 @@ def test_every_kernel_compiles_and_is_then_cached(hook, stand_in, wavesched, tmp
     assert [compile_case(case).asm["amdgcn"] for case in CASES] == stock
 
 
+@pytest.mark.slow
 def test_results_are_stocks_when_executed(hook, wavesched, corpus, tmp_path, recwarn):
     for objective in "hints", "cycles":
         hook.install(binary=wavesched, objective=objective)
