@@ -3,9 +3,10 @@
 import sys
 from pathlib import Path
 
-from support import run
+import pytest
+from support import ROOT, run
 
-ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.slow
 
 
 def test_committed_tables_are_generated(tmp_path: Path) -> None:
