@@ -65,7 +65,7 @@ fn cpus(rows: &[String], counters: &Counters) -> String {
             }
             _ => format!("{key}: {value}"),
         });
-        format!("Model {{ {} }}", fields.collect::<Vec<_>>().join(", "))
+        format!("CpuModel {{ {} }}", fields.collect::<Vec<_>>().join(", "))
     }))
 }
 
@@ -75,7 +75,7 @@ fn timings(rows: &[String]) -> String {
         let [latency, micro_ops, unit, busy] = cell.split('/').collect::<Vec<_>>()[..] else {
             panic!("`{cell}` is not latency/micro-ops/unit/busy");
         };
-        let unit = if unit == "-" { "None".into() } else { format!("Some(Unit::{unit})") };
+        let unit = if unit == "-" { "None".into() } else { format!("Some(Resource::{unit})") };
         format!("OpcodeTiming {{ latency: {latency}, micro_ops: {micro_ops}, unit: {unit}, busy: {busy} }}")
     };
     list(rows[1..].iter().map(|row| {

@@ -120,16 +120,16 @@ fn merged(rule: &toml::Table) -> Vec<toml::Table> {
 }
 
 fn row(rule: usize, case: &Case, waits: &Waits) -> String {
-    let kinds = union("Kind", case.registers.as_deref().unwrap_or("VECTOR SCALAR").split(' '));
+    let kinds = union("RegisterKind", case.registers.as_deref().unwrap_or("VECTOR SCALAR").split(' '));
     let side = |classes: &str, roles: &Option<String>| {
         let any = union("Class", classes.split(' ').filter(|word| !word.starts_with('!')));
         let none = union("Class", classes.split(' ').filter_map(|word| word.strip_prefix('!')));
         let roles = union("Role", roles.iter().flat_map(|roles| roles.split(' ')));
-        format!("Side {{ any: {any}, none: {none}, operands: Tags::of({roles}, {kinds}) }}")
+        format!("Side {{ any: {any}, none: {none}, operands: OperandTags::of({roles}, {kinds}) }}")
     };
     format!(
         "Row {{ rule: {rule}, producer: {}, consumer: {}, between: {}, link: Link::{}, when: When::{}, \
-         counts: Counts::{}, scope: Scope::{}, waits: {:?} }},\n",
+         counts: Counted::{}, scope: Scope::{}, waits: {:?} }},\n",
         side(&case.producer, &case.from),
         side(&case.consumer, &case.to),
         union("Class", case.between.iter().flat_map(|classes| classes.split(' '))),

@@ -68,6 +68,8 @@ impl Visit<'_> for Paths {
         }
     }
 
+    fn visit_visibility(&mut self, _: &syn::Visibility) {}
+
     fn visit_path(&mut self, path: &syn::Path) {
         self.used.push(path.segments.iter().map(|segment| segment.ident.to_string()).collect());
         syn::visit::visit_path(self, path);
@@ -89,16 +91,17 @@ fn read(folder: &Path, module: &[String], files: &mut BTreeMap<ItemPath, Paths>)
     }
 }
 
-/// The file that defines what `path` names in the file `from`, through any re-exports.
-fn definer(files: &BTreeMap<ItemPath, Paths>, from: &[String], path: &[String]) -> ItemPath {
-    let Some((first, rest)) = path.split_first() else { return from.into() };
+/// The file that defines what `path` names in the file `from`, through any re-exports. `None` for a module, since such
+/// a name is a variable's.
+fn definer(files: &BTreeMap<ItemPath, Paths>, from: &[String], path: &[String]) -> Option<ItemPath> {
+    let (first, rest) = path.split_first()?;
     let child = [from, std::slice::from_ref(first)].concat();
     match (first.as_str(), files[from].imports.get(first)) {
         ("crate", _) => definer(files, &[], rest),
         ("super", _) => definer(files, &from[..from.len() - 1], rest),
         _ if files.contains_key(&child) => definer(files, &child, rest),
         (_, Some(import)) if import[0] != *first => definer(files, from, &[import, rest].concat()),
-        _ => from.into(),
+        _ => Some(from.into()),
     }
 }
 
@@ -106,9 +109,9 @@ fn definer(files: &BTreeMap<ItemPath, Paths>, from: &[String], path: &[String]) 
 fn uses() -> BTreeMap<[String; 2], BTreeSet<String>> {
     let (mut files, mut uses) = (BTreeMap::new(), BTreeMap::<_, BTreeSet<_>>::new());
     read(Path::new("src"), &[], &mut files);
-    for (user, path) in files.iter().flat_map(|(file, paths)| paths.used.iter().map(move |path| (file, path))) {
-        let used = definer(&files, user, path);
-        if used != *user && !used.is_empty() {
+    for (user, path) in files.iter().flat_map(|(file, paths)| paths.used.iter().map(move |path| (file, path)))
+    {
+        if let Some(used) = definer(&files, user, path).filter(|used| used != user && !used.is_empty()) {
             uses.entry([user.join("/"), used.join("/")]).or_default().insert(path.join("::"));
         }
     }
@@ -127,7 +130,8 @@ fn no_two_files_import_each_other() {
 #[test]
 fn nothing_imports_from_above_it() {
     let layer = |file: &str| {
-        let found = LAYERS.iter().position(|layer| layer.split(' ').any(|name| file.split('/').next() == Some(name)));
+        let found =
+            LAYERS.iter().position(|layer| layer.split(' ').any(|name| file.split('/').next() == Some(name)));
         found.unwrap_or_else(|| panic!("{file} is in no layer"))
     };
     let mut upwards = uses();

@@ -10,8 +10,8 @@ use std::process::{Command, Stdio};
 
 use super::error::{Cause, ParseError};
 use super::limits;
-use super::program::Place;
-use super::statement::{Kind, Statement, Statements, first_word};
+use super::position::{Marker, TextPosition};
+use super::statement::{Statement, StatementKind, Statements, first_word};
 use crate::ir::Origin;
 use crate::isa::Cpu;
 use crate::reading::after_marks;
@@ -34,15 +34,6 @@ impl Default for Assembler {
         let programs = ["llvm-mc-22", "llvm-mc", "/opt/rocm/llvm/bin/llvm-mc"];
         Self { programs: programs.map(PathBuf::from).into(), arguments: Vec::new() }
     }
-}
-
-/// The start of a statement in the user's text.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Marker {
-    pub offset: usize,
-    pub line: u32,
-    /// Inside a macro or a repetition, so it may run any number of times.
-    pub nested: bool,
 }
 
 /// llvm-mc's output, and the markers that its `.ident`s number.
@@ -130,8 +121,10 @@ fn mark(text: &str, statements: Statements) -> (String, Vec<Marker>) {
     let (mut marked, mut markers) = (String::new(), Vec::new());
     let mut copied = after_marks(text);
     let mut depth = 0_usize;
-    for statement in
-        statements.list.iter().filter(|each| matches!(each.kind, Kind::Directive | Kind::Instruction))
+    for statement in statements
+        .list
+        .iter()
+        .filter(|each| matches!(each.kind, StatementKind::Directive | StatementKind::Instruction))
     {
         marked.push_str(&text[copied..statement.span.start]);
         copied = statement.span.start;
@@ -211,16 +204,16 @@ impl<'a> Trail<'a> {
         if self.markers.is_some() { self.last.line } else { statement.line }
     }
 
-    pub fn place(&mut self, statement: &Statement, origin: Origin) -> Place {
+    pub fn place(&mut self, statement: &Statement, origin: Origin) -> TextPosition {
         let span = statement.span.clone();
         if self.markers.is_none() {
             let marker = Marker { offset: span.start, line: statement.line, nested: false };
-            return Place { span, marker, used_at: None, site: origin };
+            return TextPosition { span, marker, used_at: None, site: origin };
         }
         let used_at = self.last.nested.then_some(self.last_outside.line);
         // Padding for a macro's first instruction goes before this use of it, and so spares its other uses.
         let padded_at = if std::mem::take(&mut self.fresh) { self.last_outside } else { self.last };
         let marker = Marker { line: self.last.line, ..padded_at };
-        Place { span, marker, used_at, site: *self.first.get_or_insert(origin) }
+        TextPosition { span, marker, used_at, site: *self.first.get_or_insert(origin) }
     }
 }

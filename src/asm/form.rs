@@ -14,7 +14,7 @@ const SELECTORS: [&str; 4] = ["idxen", "lds", "offen", "tfe"];
 
 /// One written operand of a form.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Slot {
+pub(super) enum FormOperand {
     Off,
     /// One of the opcode's implicit operands. Assemblers let `vcc` be left out.
     Implicit(PhysicalRegister),
@@ -42,7 +42,7 @@ pub(super) struct Holds {
 #[derive(Debug)]
 pub(super) struct Form {
     pub opcode: Opcode,
-    slots: SmallVec<[Slot; 6]>,
+    slots: SmallVec<[FormOperand; 6]>,
     /// A bit for each of [`SELECTORS`].
     selectors: u8,
     /// For an atomic that is written the same with and without a result: which this is.
@@ -156,8 +156,12 @@ impl Form {
         let mut cells = row.split('\t');
         cells.next().filter(|generations| generations.contains(generation))?;
         let opcode = Opcode::from_name(cells.next()?)?;
-        let slots =
-            cells.next().unwrap_or_default().split_whitespace().map(Slot::parse).collect::<Option<_>>()?;
+        let slots = cells
+            .next()
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(FormOperand::parse)
+            .collect::<Option<_>>()?;
         let selectors = cells.next().unwrap_or_default().split_whitespace().map(selector_bit).sum();
         let same_either_way =
             opcode.is(OpcodeFlags::MUBUF | OpcodeFlags::SMRD) && opcode.name().contains("ATOMIC");
@@ -165,15 +169,15 @@ impl Form {
     }
 
     /// One slot for each written operand, if their number is right.
-    pub fn slots_for(&self, words: &Words) -> Option<impl Iterator<Item = Slot>> {
+    pub fn slots_for(&self, words: &Words) -> Option<impl Iterator<Item = FormOperand>> {
         let all = self.slots.len() == words.operands.len();
-        let vcc = Slot::Implicit(PhysicalRegister::VCC);
+        let vcc = FormOperand::Implicit(PhysicalRegister::VCC);
         let slots = self.slots.iter().copied().filter(move |&slot| all || slot != vcc);
         (all || slots.clone().count() == words.operands.len()).then_some(slots)
     }
 }
 
-impl Slot {
+impl FormOperand {
     fn parse(text: &str) -> Option<Self> {
         let Some((index, kinds)) = text.split_once(':') else {
             return if text == "off" {
@@ -220,8 +224,7 @@ mod tests {
             assert!(rows_of(mnemonic).any(|found| found == rest), "{row}");
             let form = Form::parse(rest, rest.chars().next().unwrap()).expect(row);
             for slot in form.slots {
-                let beyond =
-                    matches!(slot, Slot::Operand { index, .. } if index >= form.opcode.operand_count());
+                let beyond = matches!(slot, FormOperand::Operand { index, .. } if index >= form.opcode.operand_count());
                 assert!(!beyond, "{row}");
             }
         }

@@ -2,7 +2,7 @@
 //! LLVM's order, and its tied and implicit registers.
 
 use super::error::Cause;
-use super::form::{Form, Forms, Slot, choose, split_encoding};
+use super::form::{Form, FormOperand, Forms, choose, split_encoding};
 use super::immediate::{apply_modifiers, hardware_register, wait_counts};
 use super::statement::first_word;
 use super::word::{Value, Words, integer};
@@ -85,7 +85,7 @@ fn explicit_operands(form: &Form, words: &Words, cpu: Cpu) -> Result<Vec<Operand
     operands.resize(count, Operand::Immediate(0));
     let mut is_written = 0_u64;
     for (slot, written) in form.slots_for(words).into_iter().flatten().zip(&words.operands) {
-        let Slot::Operand { index, also, .. } = slot else { continue };
+        let FormOperand::Operand { index, also, .. } = slot else { continue };
         is_written |= 1 << index;
         if let (Some(also), Value::Register(named)) = (also, written.value) {
             operands[also] = register(named, flags(also));

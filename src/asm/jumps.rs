@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::error::{Cause, ParseError};
 use super::layout;
-use super::program::{Label, Program};
-use super::statement::{Kind, Statements, first_word, is_name};
+use super::program::{Assembled, Label};
+use super::statement::{StatementKind, Statements, first_word, is_name};
 use super::word::integer;
 use crate::ir::{Function, Instruction, Operand, Register};
 use crate::isa::{Bank, Opcode, OpcodeFlags, PhysicalRegister};
@@ -31,7 +31,7 @@ enum Target {
 }
 
 struct Jumps<'a> {
-    program: &'a Program<'a>,
+    program: &'a Assembled<'a>,
     /// Those that the program was read from.
     statements: &'a Statements,
     /// The registers that calls put their return addresses in.
@@ -41,7 +41,7 @@ struct Jumps<'a> {
 
 /// The program's functions.
 pub(super) fn functions(
-    program: &mut Program,
+    program: &mut Assembled,
     statements: &Statements,
     is_compiled: bool,
 ) -> Result<Vec<Function>, ParseError> {
@@ -128,13 +128,14 @@ impl Jumps<'_> {
     /// Whether the only addresses of code that the file takes are those of its declared functions. A jump through
     /// any register is then a tail call.
     fn knows_only_entries(&self) -> bool {
-        let Program { code, labels, functions, .. } = self.program;
+        let Assembled { code, labels, functions, .. } = self.program;
         let is_relocated =
             |at: usize| (at..code.len()).take(LONG_JUMP_LENGTH).any(|next| self.operands(next).contains('@'));
         let is_inner = |name: &str| {
             name == "." || matches!(labels.get(name), Some(Label::Code(_))) && !functions.contains(name)
         };
-        let directives = self.statements.list.iter().filter(|statement| statement.kind == Kind::Directive);
+        let directives =
+            self.statements.list.iter().filter(|statement| statement.kind == StatementKind::Directive);
         let directives = directives.map(|statement| first_word(self.statements.text_of(statement)));
         let mut operands = directives
             .filter_map(|(name, operands)| (!name.eq_ignore_ascii_case(".size")).then_some(operands))

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::error::{Cause, ParseError};
-use super::program::Program;
+use super::program::Assembled;
 use crate::ir::{Block, BlockId, Function, Instruction, Operand};
 use crate::isa::{Opcode, OpcodeFlags};
 
 /// A jump's index in the program's code, and its target's.
 type Jump = (usize, usize);
 
-struct Layout {
+struct BlockFinder {
     /// For each instruction and for the end: whether a jump leads there, or stands directly before.
     leaders: Vec<bool>,
     /// Whether the instruction before each may run on into it.
@@ -20,8 +20,8 @@ struct Layout {
 }
 
 /// `jumps` are in order.
-pub(super) fn cut(program: &mut Program, mut jumps: &[Jump]) -> Result<Vec<Function>, ParseError> {
-    let layout = Layout::new(program, jumps);
+pub(super) fn cut(program: &mut Assembled, mut jumps: &[Jump]) -> Result<Vec<Function>, ParseError> {
+    let layout = BlockFinder::new(program, jumps);
     if let Some(&(_, line)) = program.run_into_data.iter().find(|(before, _)| !layout.filler[*before]) {
         return Err(Cause::DataInCode.at(line));
     }
@@ -36,8 +36,8 @@ pub(super) fn cut(program: &mut Program, mut jumps: &[Jump]) -> Result<Vec<Funct
     Ok(starts.iter().zip(ends).map(function).collect())
 }
 
-impl Layout {
-    fn new(program: &Program, jumps: &[Jump]) -> Self {
+impl BlockFinder {
+    fn new(program: &Assembled, jumps: &[Jump]) -> Self {
         let length = program.code.len();
         let (mut leaders, mut entered) = (vec![false; length + 1], vec![false; length + 1]);
         for &(from, to) in jumps {
@@ -56,7 +56,7 @@ impl Layout {
     }
 
     /// A function starts at an entry that no jump passes and nothing falls into.
-    fn function_starts<'a>(&self, program: &Program<'a>, jumps: &[Jump]) -> Vec<(usize, &'a str)> {
+    fn function_starts<'a>(&self, program: &Assembled<'a>, jumps: &[Jump]) -> Vec<(usize, &'a str)> {
         // First the changes from each gap to the next, then how many jumps pass the gap before each index.
         let mut passing = vec![0_i32; self.leaders.len() + 1];
         for &(from, to) in jumps {

@@ -14,6 +14,7 @@ mod instruction;
 mod jumps;
 mod layout;
 pub(crate) mod limits;
+mod position;
 mod program;
 mod repair;
 mod statement;
@@ -36,8 +37,9 @@ use crate::ir::{Function, Origin};
 use crate::isa::Cpu;
 use crate::reading::excerpt;
 use expand::Trail;
-use program::{Place, Program};
-use statement::{Kind, Statements, first_word};
+use position::TextPosition;
+use program::Assembled;
+use statement::{StatementKind, Statements, first_word};
 
 /// A file of assembly.
 #[derive(Debug)]
@@ -51,7 +53,7 @@ pub struct Listing<'a> {
     text: &'a str,
     /// llvm-mc's output, if it was needed.
     expanded: Option<String>,
-    places: IndexVec<Origin, Place>,
+    places: IndexVec<Origin, TextPosition>,
 }
 
 impl<'a> Listing<'a> {
@@ -128,7 +130,7 @@ impl<'a> Listing<'a> {
     }
 }
 
-type Read = (Vec<Function>, IndexVec<Origin, Place>);
+type Read = (Vec<Function>, IndexVec<Origin, TextPosition>);
 
 fn read<'a>(
     text: &'a str,
@@ -137,7 +139,7 @@ fn read<'a>(
     trail: Trail<'a>,
     is_compiled: bool,
 ) -> Result<Read, ParseError> {
-    let mut program = Program::read(text, statements, cpu, trail)?;
+    let mut program = Assembled::read(text, statements, cpu, trail)?;
     if program.code.is_empty() {
         return Err(Cause::Empty.into());
     }
@@ -167,7 +169,8 @@ fn settle_cpu(statements: &Statements, asked: Option<Cpu>) -> Result<Cpu, ParseE
 
 /// The CPU and features that `.amdgcn_target` names, and its line.
 fn stated_cpu(statements: &Statements) -> Option<(String, u32)> {
-    let mut directives = statements.list.iter().filter(|statement| statement.kind == Kind::Directive);
+    let mut directives =
+        statements.list.iter().filter(|statement| statement.kind == StatementKind::Directive);
     directives.find_map(|statement| {
         let (name, target) = first_word(statements.text_of(statement));
         let target =

@@ -1,16 +1,15 @@
 //! Reads statements into one run of instructions, with the labels, data and directives that shape its flow.
 
-use std::ops::Range;
-
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::error::{Cause, ParseError};
-use super::expand::{Marker, Trail};
+use super::expand::Trail;
 use super::form::Forms;
 use super::instruction;
 use super::limits;
-use super::statement::{Kind, Statement, Statements, first_word};
+use super::position::TextPosition;
+use super::statement::{Statement, StatementKind, Statements, first_word};
 use super::word::integer;
 use crate::ir::{Instruction, Origin};
 use crate::isa::{Cpu, OpcodeFlags};
@@ -18,19 +17,6 @@ use crate::reading::excerpt;
 
 /// The encoding of `s_nop 0`, which LLVM fills gaps in code with.
 const NOP_WORD: i64 = 0xbf80_0000;
-
-/// Where an instruction stands.
-#[derive(Clone, Debug)]
-pub(super) struct Place {
-    /// In the text that was read: llvm-mc's output, if it was run.
-    pub span: Range<usize>,
-    /// The statement of the user's own text that made it.
-    pub marker: Marker,
-    /// The line that used the macro or repetition, if that statement is inside one.
-    pub used_at: Option<u32>,
-    /// The instruction that padding written at the marker would stand before.
-    pub site: Origin,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Label {
@@ -43,9 +29,9 @@ pub(super) enum Label {
 
 /// All of a text's instructions. An instruction's origin is its index.
 #[derive(Default)]
-pub(super) struct Program<'a> {
+pub(super) struct Assembled<'a> {
     pub code: Vec<Instruction>,
-    pub places: IndexVec<Origin, Place>,
+    pub places: IndexVec<Origin, TextPosition>,
     /// Whether the instruction before each may run on into it.
     pub fallen_into: Vec<bool>,
     /// The instructions that would run on into data, each with the data's line.
@@ -60,7 +46,7 @@ pub(super) struct Program<'a> {
 }
 
 struct Reader<'a> {
-    program: Program<'a>,
+    program: Assembled<'a>,
     text: &'a str,
     forms: Forms,
     trail: Trail<'a>,
@@ -79,7 +65,7 @@ struct Reader<'a> {
     lower_case: String,
 }
 
-impl<'a> Program<'a> {
+impl<'a> Assembled<'a> {
     /// `trail` leads from `text` back to the user's own text.
     pub fn read(
         text: &'a str,
@@ -105,10 +91,12 @@ impl<'a> Program<'a> {
             let code = statements.text_of(statement);
             reader.line = reader.trail.line_of(statement);
             let result = match statement.kind {
-                Kind::Label | Kind::Symbol => reader.label(code, statement.kind == Kind::Symbol),
-                Kind::Directive if code.eq_ignore_ascii_case(".end") => break,
-                Kind::Directive => reader.directive(code),
-                Kind::Instruction => reader.instruction(code, statement),
+                StatementKind::Label | StatementKind::Symbol => {
+                    reader.label(code, statement.kind == StatementKind::Symbol)
+                }
+                StatementKind::Directive if code.eq_ignore_ascii_case(".end") => break,
+                StatementKind::Directive => reader.directive(code),
+                StatementKind::Instruction => reader.instruction(code, statement),
             };
             let Self { code, labels, functions, .. } = &reader.program;
             let count = code.len() + labels.len().max(functions.len());

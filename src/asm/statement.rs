@@ -20,7 +20,7 @@ const OPAQUE: [(&str, &str); 6] = [
 const LONGEST_REGISTER: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum StatementKind {
     Label,
     /// A symbol of an `llvm-objdump` listing: `0000 <name>:`.
     Symbol,
@@ -32,7 +32,7 @@ pub(super) enum Kind {
 
 #[derive(Clone, Debug)]
 pub(super) struct Statement {
-    pub kind: Kind,
+    pub kind: StatementKind,
     /// For a label, its name alone. Never a comment at either end.
     pub span: Range<usize>,
     pub line: u32,
@@ -69,7 +69,7 @@ impl Statements {
                 scanner.split_line(span, line)?;
             }
         }
-        disassembled |= scanner.list.iter().any(|statement| statement.kind == Kind::Symbol);
+        disassembled |= scanner.list.iter().any(|statement| statement.kind == StatementKind::Symbol);
         let code = String::from_utf8(scanner.code).expect("only whole characters are blanked");
         Ok(Self { code, list: scanner.list, disassembled })
     }
@@ -175,7 +175,7 @@ impl Scanner<'_> {
             }
             let placed = |name: Range<usize>| span.start + name.start..span.start + name.end;
             if let Some(name) = listed_symbol(content) {
-                return self.push(Statement { kind: Kind::Symbol, span: placed(name), line });
+                return self.push(Statement { kind: StatementKind::Symbol, span: placed(name), line });
             }
             let word = match content[0] {
                 b'"' => string_length(content),
@@ -184,13 +184,13 @@ impl Scanner<'_> {
             let rest = content[word..].trim_ascii_start();
             if word > 0 && rest.starts_with(b":") {
                 let after = span.end - rest.len() + 1;
-                self.push(Statement { kind: Kind::Label, span: placed(0..word), line })?;
+                self.push(Statement { kind: StatementKind::Label, span: placed(0..word), line })?;
                 span.start = after;
                 continue;
             }
             let directive = content[0] == b'.' || rest.starts_with(b"=");
             let opaque = OPAQUE.iter().find(|block| content[..word].eq_ignore_ascii_case(block.0.as_bytes()));
-            let kind = if directive { Kind::Directive } else { Kind::Instruction };
+            let kind = if directive { StatementKind::Directive } else { StatementKind::Instruction };
             self.push(Statement { kind, span, line })?;
             return opaque
                 .map_or(Ok(()), |block| self.skip_to(block.1).ok_or(Cause::Unclosed(block.0).at(line)));

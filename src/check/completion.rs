@@ -16,10 +16,10 @@ use crate::ir::{BlockId, Function, Instruction, OperandFlags, Origin, Register};
 use crate::isa::{Bank, Counter, Cpu, Opcode, OpcodeFlags};
 
 /// An access on one counter: its statement's origin, and its own within inline assembly.
-type Key = (Option<Origin>, Option<Origin>, Counter);
+type AccessKey = (Option<Origin>, Option<Origin>, Counter);
 
 #[derive(Clone, Copy)]
-struct Open<'a> {
+struct OpenAccess<'a> {
     access: &'a Instruction,
     /// The fewest in-order accesses since; `None` if it is not in order itself.
     followers: Option<u32>,
@@ -27,10 +27,10 @@ struct Open<'a> {
     time: usize,
 }
 
-type State<'a> = BTreeMap<Key, Open<'a>>;
+type OpenAccesses<'a> = BTreeMap<AccessKey, OpenAccess<'a>>;
 
 /// For each point, the accesses that matter there and may be in flight.
-type Seen<'a> = FxHashMap<Option<Origin>, (BlockId, &'a Instruction, BTreeMap<Key, &'a Instruction>)>;
+type Seen<'a> = FxHashMap<Option<Origin>, (BlockId, &'a Instruction, BTreeMap<AccessKey, &'a Instruction>)>;
 
 pub fn check(matching: &Matching, cpu: Cpu, violations: &mut Vec<Violation>) {
     if matching.changed.is_empty() || !has_points(matching.before, cpu) {
@@ -40,8 +40,9 @@ pub fn check(matching: &Matching, cpu: Cpu, violations: &mut Vec<Violation>) {
         (in_flight_at_points(matching.before, cpu), in_flight_at_points(matching.after, cpu));
     for point in matching.after.instructions() {
         let Some((block, _, open)) = after.get(&point.origin) else { continue };
-        let was_open = |key: &Key| before.get(&point.origin).is_some_and(|(.., open)| open.contains_key(key));
-        let is_fault = |(key, access): &(&Key, &&Instruction)| {
+        let was_open =
+            |key: &AccessKey| before.get(&point.origin).is_some_and(|(.., open)| open.contains_key(key));
+        let is_fault = |(key, access): &(&AccessKey, &&Instruction)| {
             !was_open(key)
                 && (key.1.is_some()
                     || is_checkpoint(point, cpu)
@@ -80,7 +81,8 @@ fn is_checkpoint(instruction: &Instruction, cpu: Cpu) -> bool {
 }
 
 fn in_flight_at_points(function: &Function, cpu: Cpu) -> Seen<'_> {
-    let mut starts: IndexVec<BlockId, State> = function.blocks.iter().map(|_| State::new()).collect();
+    let mut starts: IndexVec<BlockId, OpenAccesses> =
+        function.blocks.iter().map(|_| OpenAccesses::new()).collect();
     let (mut seen, mut stale) = (Seen::default(), vec![true; starts.len()]);
     while let Some(block) = stale.iter().position(|&stale| stale).map(BlockId::new) {
         stale[block.index()] = false;
@@ -97,7 +99,7 @@ fn in_flight_at_points(function: &Function, cpu: Cpu) -> Seen<'_> {
         for &next in &function.blocks[block].successors {
             for (key, open) in &state {
                 if starts[next].get(key).is_none_or(|known| known.followers > open.followers) {
-                    starts[next].insert(*key, Open { time: 0, ..*open });
+                    starts[next].insert(*key, OpenAccess { time: 0, ..*open });
                     stale[next.index()] = true;
                 }
             }
@@ -108,14 +110,15 @@ fn in_flight_at_points(function: &Function, cpu: Cpu) -> Seen<'_> {
 
 /// Takes the state past an instruction, and returns the accesses that matter to it and are in flight.
 fn step<'a>(
-    state: &mut State<'a>,
+    state: &mut OpenAccesses<'a>,
     instruction: &'a Instruction,
     time: usize,
     cpu: Cpu,
-) -> Vec<(Key, &'a Instruction)> {
+) -> Vec<(AccessKey, &'a Instruction)> {
     let mut open = Vec::new();
-    let is_touched =
-        |one: &Open| one.access.loaded().is_some_and(|result| touches(instruction, result, one.access, cpu));
+    let is_touched = |one: &OpenAccess| {
+        one.access.loaded().is_some_and(|result| touches(instruction, result, one.access, cpu))
+    };
     for (key, load) in
         state.iter().filter(|(_, one)| is_touched(one)).map(|(key, one)| (*key, *one)).collect::<Vec<_>>()
     {
@@ -123,7 +126,7 @@ fn step<'a>(
             open.push((key, load.access));
             continue;
         }
-        let covers = |other: &Open| {
+        let covers = |other: &OpenAccess| {
             load.time > 0 && other.time < load.time && load.followers.and(other.followers).is_some()
         };
         state.retain(|other, own| *other != key && !(other.2 == key.2 && other.1.is_none() && covers(own)));
@@ -140,9 +143,9 @@ fn step<'a>(
         () if instruction.is(OpcodeFlags::VMEM) && instruction.may_store() => OpcodeFlags::SMRD,
         () => OpcodeFlags::empty(),
     };
-    let mut look = |state: &State<'a>| {
+    let mut look = |state: &OpenAccesses<'a>| {
         if (is_checkpoint || !overtaken.is_empty()) && !std::mem::replace(&mut is_looked_at, true) {
-            let matters = |one: &Open| {
+            let matters = |one: &OpenAccess| {
                 one.access.touches_mutable_memory() && (is_checkpoint || one.access.is(overtaken))
             };
             open.extend(
@@ -155,7 +158,7 @@ fn step<'a>(
     };
     instruction.for_each_issued(|issued, member| match issued.waits(cpu) {
         Some(waits) => {
-            let is_left = |key: &Key, one: &Open| {
+            let is_left = |key: &AccessKey, one: &OpenAccess| {
                 waits.iter().all(|wait| wait.0 != key.2 || one.followers.unwrap_or(0) < wait.1)
             };
             state.retain(|key, one| is_left(key, one));
@@ -176,7 +179,7 @@ fn step<'a>(
 }
 
 fn raise<'a>(
-    state: &mut State<'a>,
+    state: &mut OpenAccesses<'a>,
     origins: (Option<Origin>, Option<Origin>),
     access: &'a Instruction,
     time: usize,
@@ -188,7 +191,7 @@ fn raise<'a>(
         earlier
             .filter_map(|(_, one)| one.followers.as_mut())
             .for_each(|count| *count = counter.limit(cpu).min(*count + 1));
-        state.insert((origins.0, origins.1, counter), Open { access, followers, time });
+        state.insert((origins.0, origins.1, counter), OpenAccess { access, followers, time });
     }
 }
 

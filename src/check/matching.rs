@@ -4,21 +4,14 @@ use index_vec::IndexVec;
 
 use super::{Fault, Violation};
 use crate::ir::{
-    BlockId, Function, Instruction, Operand, OperandFlags, Register, RegisterOperand, VirtualId,
+    BlockId, Function, Instruction, Operand, OperandFlags, ProgramPoint, Register, RegisterOperand, VirtualId,
 };
-
-/// A place in a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    pub block: BlockId,
-    pub index: usize,
-}
 
 /// Where an instruction of the output comes from.
 #[derive(Clone, Copy)]
-pub struct Source {
+pub struct Provenance {
     /// Its original's place in the input.
-    pub place: Place,
+    pub place: ProgramPoint,
     /// It is in another block, or is a copy.
     pub moved: bool,
 }
@@ -28,7 +21,7 @@ pub struct Matching<'a> {
     pub before: &'a Function,
     pub after: &'a Function,
     /// For each instruction of the output.
-    pub sources: IndexVec<BlockId, Vec<Source>>,
+    pub sources: IndexVec<BlockId, Vec<Provenance>>,
     /// The blocks that differ in any way.
     pub changed: Vec<BlockId>,
     /// Whether any instruction moved.
@@ -37,7 +30,7 @@ pub struct Matching<'a> {
 
 /// How an instruction compares with its original.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Likeness {
+enum Resemblance {
     Identical,
     /// It differs in flags that depend on its place, or in which copy of a register it names.
     Equivalent,
@@ -64,12 +57,12 @@ impl<'a> Matching<'a> {
     }
 
     /// The instruction at this place in the input.
-    pub fn old(&self, place: Place) -> &'a Instruction {
+    pub fn old(&self, place: ProgramPoint) -> &'a Instruction {
         &self.before.blocks[place.block].instructions[place.index]
     }
 
     /// The output's instructions in one block, with their sources.
-    pub fn output(&self, block: BlockId) -> impl Iterator<Item = (&'a Instruction, Source)> {
+    pub fn output(&self, block: BlockId) -> impl Iterator<Item = (&'a Instruction, Provenance)> {
         self.after.blocks[block].instructions.iter().zip(self.sources[block].iter().copied())
     }
 
@@ -99,8 +92,9 @@ impl<'a> Matching<'a> {
             };
             let place = original.place;
             let likeness = self.compare(self.old(place), instruction);
-            let moved = place.block != block || likeness != Likeness::Identical && self.is_copy(instruction);
-            if likeness == Likeness::Different {
+            let moved =
+                place.block != block || likeness != Resemblance::Identical && self.is_copy(instruction);
+            if likeness == Resemblance::Different {
                 violations.push(Violation::new(Fault::Changed, block, [instruction]));
             } else if !moved && original.stayed {
                 violations.push(Violation::new(Fault::Added, block, [instruction]));
@@ -108,8 +102,8 @@ impl<'a> Matching<'a> {
             original.found = true;
             original.stayed |= !moved;
             self.has_moves |= moved;
-            changed |= likeness != Likeness::Identical || place != Place { block, index };
-            sources.push(Source { place, moved });
+            changed |= likeness != Resemblance::Identical || place != ProgramPoint { block, index };
+            sources.push(Provenance { place, moved });
         }
         self.changed.extend(changed.then_some(block));
         self.sources.push(sources);
@@ -120,7 +114,7 @@ impl<'a> Matching<'a> {
         instruction.all_registers().any(|operand| operand.is_def() && is_fresh(operand.register))
     }
 
-    fn compare(&self, old: &Instruction, new: &Instruction) -> Likeness {
+    fn compare(&self, old: &Instruction, new: &Instruction) -> Resemblance {
         // Naming every field makes a new one a compile error here.
         let Instruction {
             opcode,
@@ -144,18 +138,18 @@ impl<'a> Matching<'a> {
             )
             || (operands.len(), bundled.len()) != (new.operands.len(), new.bundled.len())
         {
-            return Likeness::Different;
+            return Resemblance::Different;
         }
         let operands = operands.iter().zip(&new.operands).map(|pair| match pair {
-            (a, b) if a == b => Likeness::Identical,
+            (a, b) if a == b => Resemblance::Identical,
             (Operand::Register(a), Operand::Register(b)) if self.are_equivalent(*a, *b) => {
-                Likeness::Equivalent
+                Resemblance::Equivalent
             }
-            (Operand::Register(_), Operand::Other) if old.is_debug() => Likeness::Equivalent,
-            _ => Likeness::Different,
+            (Operand::Register(_), Operand::Other) if old.is_debug() => Resemblance::Equivalent,
+            _ => Resemblance::Different,
         });
         let members = bundled.iter().zip(&new.bundled).map(|(old, new)| self.compare(old, new));
-        operands.chain(members).fold(Likeness::Identical, Likeness::max)
+        operands.chain(members).fold(Resemblance::Identical, Resemblance::max)
     }
 
     fn are_equivalent(&self, old: RegisterOperand, mut new: RegisterOperand) -> bool {
@@ -181,7 +175,7 @@ fn have_one_shape(before: &Function, after: &Function) -> bool {
 
 #[derive(Clone, Copy)]
 struct Original {
-    place: Place,
+    place: ProgramPoint,
     found: bool,
     stayed: bool,
 }
@@ -203,7 +197,8 @@ impl Originals {
         let mut by_origin = vec![None; end.saturating_sub(first)];
         for (block, body) in function.blocks.iter_enumerated() {
             for (index, instruction) in body.instructions.iter().enumerate() {
-                let original = Some(Original { place: Place { block, index }, found: false, stayed: false });
+                let original =
+                    Some(Original { place: ProgramPoint { block, index }, found: false, stayed: false });
                 // One with no origin, or with another's, can never be found, and so counts as lost.
                 match instruction.origin.map(|origin| &mut by_origin[origin.index() - first]) {
                     Some(slot @ None) => *slot = original,

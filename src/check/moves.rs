@@ -6,13 +6,15 @@ use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
-use super::matching::{Matching, Place};
+use super::matching::Matching;
 use super::{Fault, Violation};
-use crate::ir::{Cfg, Function, Instruction, OperandFlags, Register, RegisterOperand, VirtualId};
+use crate::ir::{
+    Cfg, Function, Instruction, OperandFlags, ProgramPoint, Register, RegisterOperand, VirtualId,
+};
 use crate::isa::{Bank, Opcode, OpcodeFlags, PhysicalRegister};
 
 /// For each virtual register, the places that write it.
-type Writers = IndexVec<VirtualId, SmallVec<[Place; 1]>>;
+type Writers = IndexVec<VirtualId, SmallVec<[ProgramPoint; 1]>>;
 
 struct Checker<'a> {
     matching: &'a Matching<'a>,
@@ -32,7 +34,7 @@ pub fn check(matching: &Matching, violations: &mut Vec<Violation>) {
     let checker = Checker::new(matching);
     for block in matching.after.blocks.indices() {
         for (index, (instruction, source)) in matching.output(block).enumerate() {
-            let (from, to) = (source.place, Place { block, index });
+            let (from, to) = (source.place, ProgramPoint { block, index });
             let unreached =
                 checker.unreached_read(instruction, from, to).map(|writer| (Fault::Value, Some(writer)));
             let illegal = source.moved.then(|| checker.illegal_move(instruction, from, to)).flatten();
@@ -63,7 +65,12 @@ impl<'a> Checker<'a> {
     }
 
     /// The writer of a relocated register that this reader may run without, in either function.
-    fn unreached_read(&self, reader: &Instruction, from: Place, to: Place) -> Option<&'a Instruction> {
+    fn unreached_read(
+        &self,
+        reader: &Instruction,
+        from: ProgramPoint,
+        to: ProgramPoint,
+    ) -> Option<&'a Instruction> {
         reader.all_registers().filter(|operand| operand.reads()).find_map(|read| {
             let id = read.register.virtual_id()?;
             let original = self.matching.original_register(id);
@@ -79,8 +86,8 @@ impl<'a> Checker<'a> {
     fn illegal_move(
         &self,
         moved: &Instruction,
-        from: Place,
-        to: Place,
+        from: ProgramPoint,
+        to: ProgramPoint,
     ) -> Option<(Fault, Option<&'a Instruction>)> {
         let original = self.matching.old(from);
         if !self.is_movable(original, moved) {
@@ -143,7 +150,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Every instruction that may run between the last pass through the old place and the new one.
-    fn passed(&self, from: Place, to: Place) -> Vec<&'a Instruction> {
+    fn passed(&self, from: ProgramPoint, to: ProgramPoint) -> Vec<&'a Instruction> {
         let stayed = self.matching.output(to.block).enumerate().filter(|(_, (_, source))| !source.moved);
         if from.block == to.block {
             let changed_sides = stayed.filter(|(index, (_, source))| {
@@ -179,7 +186,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Whether every path from the entry to `later` has passed `earlier`.
-    fn dominates(&self, earlier: Place, later: Place) -> bool {
+    fn dominates(&self, earlier: ProgramPoint, later: ProgramPoint) -> bool {
         if earlier.block == later.block {
             return earlier.index < later.index;
         }
@@ -198,7 +205,7 @@ fn writers(function: &Function) -> Writers {
     let mut writers: Writers = function.registers.iter().map(|_| SmallVec::new()).collect();
     for (block, body) in function.blocks.iter_enumerated() {
         for (index, instruction) in body.instructions.iter().enumerate() {
-            results(instruction).for_each(|id| writers[id].push(Place { block, index }));
+            results(instruction).for_each(|id| writers[id].push(ProgramPoint { block, index }));
         }
     }
     writers

@@ -8,16 +8,16 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::halves::Halves;
-use super::matching::{Matching, Source};
+use super::matching::{Matching, Provenance};
 use super::{Fault, Violation};
 use crate::ir::{BlockId, Instruction, Operand, OperandFlags, VirtualId};
 use crate::isa::PhysicalRegister;
 
 /// What one half holds: who wrote it, and whether a flag has said that nobody reads it any more.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Value(u32);
+struct Definition(u32);
 
-impl Value {
+impl Definition {
     const KILLED: u32 = 1;
     const DEAD: u32 = 2;
     const FLAG_BITS: u32 = 2;
@@ -48,33 +48,33 @@ impl Value {
 }
 
 /// The value of every half at one point of a block.
-struct State {
-    values: Vec<Value>,
-    /// Covers all that is not [`Value::INCOMING`].
+struct Contents {
+    values: Vec<Definition>,
+    /// Covers all that is not [`Definition::INCOMING`].
     touched: Vec<Range<usize>>,
 }
 
-impl State {
-    fn step(&mut self, halves: &Halves, instruction: &Instruction, result: Value) {
+impl Contents {
+    fn step(&mut self, halves: &Halves, instruction: &Instruction, result: Definition) {
         // A bundle acts at once: all its kills come before all its writes.
         instruction.all_registers().for_each(|operand| {
             if operand.flags.contains(OperandFlags::KILLED) {
                 self.touch(halves.whole(operand.register))
                     .iter_mut()
-                    .for_each(|value| value.0 |= Value::KILLED);
+                    .for_each(|value| value.0 |= Definition::KILLED);
             } else if operand.flags.contains(OperandFlags::DEF | OperandFlags::UNDEF) {
-                self.touch(halves.whole(operand.register)).fill(Value::UNDEFINED);
+                self.touch(halves.whole(operand.register)).fill(Definition::UNDEFINED);
             }
         });
         instruction.all_registers().filter(|operand| operand.is_def()).for_each(|write| {
-            let dead = if write.flags.contains(OperandFlags::DEAD) { Value::DEAD } else { 0 };
-            self.touch(halves.named(write.register)).fill(Value(result.0 | dead));
+            let dead = if write.flags.contains(OperandFlags::DEAD) { Definition::DEAD } else { 0 };
+            self.touch(halves.named(write.register)).fill(Definition(result.0 | dead));
         });
     }
 
-    fn touch(&mut self, range: Range<usize>) -> &mut [Value] {
+    fn touch(&mut self, range: Range<usize>) -> &mut [Definition] {
         // Whatever is not incoming is already covered.
-        if self.values[range.clone()].contains(&Value::INCOMING) {
+        if self.values[range.clone()].contains(&Definition::INCOMING) {
             self.touched.push(range.clone());
         }
         &mut self.values[range]
@@ -84,10 +84,10 @@ impl State {
 struct Checker<'a> {
     matching: &'a Matching<'a>,
     halves: &'a Halves,
-    old: State,
-    new: State,
+    old: Contents,
+    new: Contents,
     /// What each read of the input's block saw, operand after operand.
-    seen: Vec<Value>,
+    seen: Vec<Definition>,
     /// Where each of its instructions starts in `seen`.
     first_seen: Vec<usize>,
     /// [`first_mentions`] of the input's block. Few blocks need it.
@@ -104,8 +104,8 @@ pub fn check(matching: &Matching, violations: &mut Vec<Violation>) {
         return;
     }
     let halves = &Halves::new(matching.after);
-    let [old, new] =
-        [(); 2].map(|()| State { values: vec![Value::INCOMING; halves.count()], touched: Vec::new() });
+    let [old, new] = [(); 2]
+        .map(|()| Contents { values: vec![Definition::INCOMING; halves.count()], touched: Vec::new() });
     let relocated = relocated_halves(matching, halves);
     let mut checker = Checker {
         matching,
@@ -177,7 +177,7 @@ impl Checker<'_> {
             reads.for_each(|read| {
                 self.seen.extend_from_slice(&self.old.values[self.halves.named(read.register)])
             });
-            self.old.step(self.halves, instruction, Value::written_by(index));
+            self.old.step(self.halves, instruction, Definition::written_by(index));
         }
     }
 
@@ -195,18 +195,19 @@ impl Checker<'_> {
             if self.lacks_undef(block, instruction) {
                 self.violations.push(Violation::new(Fault::MissingUndef, block, [instruction]));
             }
-            let result = if source.moved { Value::MOVED } else { Value::written_by(source.place.index) };
+            let result =
+                if source.moved { Definition::MOVED } else { Definition::written_by(source.place.index) };
             self.new.step(self.halves, instruction, result);
         }
     }
 
-    fn moved_read(&self, instruction: &Instruction) -> Option<(Fault, Value)> {
+    fn moved_read(&self, instruction: &Instruction) -> Option<(Fault, Definition)> {
         let reads = instruction.all_registers().filter(|operand| operand.reads());
         let mut values = reads.flat_map(|read| &self.new.values[self.halves.named(read.register)]);
         values.find(|value| value.has_ended()).map(|&value| (Fault::EndedEarly, value))
     }
 
-    fn compare_reads(&self, instruction: &Instruction, source: Source) -> Option<(Fault, Value)> {
+    fn compare_reads(&self, instruction: &Instruction, source: Provenance) -> Option<(Fault, Definition)> {
         let mut seen = &self.seen[self.first_seen[source.place.index]..];
         for (old_member, new_member) in self.matching.old(source.place).members().zip(instruction.members()) {
             let undeclared =
@@ -235,19 +236,21 @@ impl Checker<'_> {
     fn judge_read(
         &self,
         reader: &Instruction,
-        expected: &[Value],
+        expected: &[Definition],
         range: Range<usize>,
-    ) -> Option<(Fault, Value)> {
-        expected.iter().zip(range).filter(|(old, _)| !old.is(Value::UNDEFINED)).find_map(|(&old, half)| {
-            let new = self.new.values[half];
-            if !old.is(new) && !self.relocated[half] {
-                Some((Fault::Value, old))
-            } else {
-                // A flag that was false in the input too is not the schedule's fault.
-                (new.has_ended() && !old.has_ended() && !reader.is_debug())
-                    .then_some((Fault::EndedEarly, old))
-            }
-        })
+    ) -> Option<(Fault, Definition)> {
+        expected.iter().zip(range).filter(|(old, _)| !old.is(Definition::UNDEFINED)).find_map(
+            |(&old, half)| {
+                let new = self.new.values[half];
+                if !old.is(new) && !self.relocated[half] {
+                    Some((Fault::Value, old))
+                } else {
+                    // A flag that was false in the input too is not the schedule's fault.
+                    (new.has_ended() && !old.has_ended() && !reader.is_debug())
+                        .then_some((Fault::EndedEarly, old))
+                }
+            },
+        )
     }
 
     /// Whether it keeps the other lanes of a register that the input's block does not receive.
@@ -256,8 +259,8 @@ impl Checker<'_> {
         instruction.all_registers().filter(|operand| operand.keeps_other_lanes()).any(|write| {
             let Some(id) = write.register.virtual_id() else { return false };
             let whole = self.halves.whole(write.register);
-            self.new.values[whole.clone()].iter().all(|&value| value == Value::INCOMING)
-                && !self.old.values[whole].contains(&Value::INCOMING)
+            self.new.values[whole.clone()].iter().all(|&value| value == Definition::INCOMING)
+                && !self.old.values[whole].contains(&Definition::INCOMING)
                 && !starts_afresh(instruction, id)
                 && self.starts_undefined.get_or_init(first_mentions).get(&id) == Some(&true)
         })
@@ -273,21 +276,21 @@ impl Checker<'_> {
             {
                 self.report(fault, block, None, value);
             }
-            self.old.values[range.clone()].fill(Value::INCOMING);
-            self.new.values[range].fill(Value::INCOMING);
+            self.old.values[range.clone()].fill(Definition::INCOMING);
+            self.new.values[range].fill(Definition::INCOMING);
         }
     }
 
-    fn judge_end(&self, block: BlockId, half: usize) -> Option<(Fault, Value)> {
+    fn judge_end(&self, block: BlockId, half: usize) -> Option<(Fault, Definition)> {
         let (old, new) = (self.old.values[half], self.new.values[half]);
         let live_out = || {
             let both =
                 || [self.matching.before, self.matching.after].map(|function| self.halves.live_out(function));
             self.live_out.get_or_init(both).each_ref().map(|live| live[block][half])
         };
-        let is_unwanted = old.is(Value::UNDEFINED) || old.0 & Value::DEAD != 0;
+        let is_unwanted = old.is(Definition::UNDEFINED) || old.0 & Definition::DEAD != 0;
         // A moved instruction may clobber a physical register such as SCC. That counts as ending its value.
-        let is_clobbered = new.is(Value::MOVED) && half < PhysicalRegister::UNITS;
+        let is_clobbered = new.is(Definition::MOVED) && half < PhysicalRegister::UNITS;
         if !old.is(new) && !is_unwanted && !is_clobbered && !self.relocated[half] {
             return Some((Fault::FinalValue, old));
         }
@@ -301,7 +304,7 @@ impl Checker<'_> {
             .then_some((if is_clobbered { Fault::FinalValue } else { Fault::EndedEarly }, old))
     }
 
-    fn report(&mut self, fault: Fault, block: BlockId, reader: Option<&Instruction>, value: Value) {
+    fn report(&mut self, fault: Fault, block: BlockId, reader: Option<&Instruction>, value: Definition) {
         let writer = value.writer().map(|index| &self.matching.before.blocks[block].instructions[index]);
         self.violations.push(Violation::new(fault, block, reader.into_iter().chain(writer)));
     }

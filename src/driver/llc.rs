@@ -136,3 +136,6 @@ fn read_all(mut pipe: impl Read) -> Result<Vec<u8>, io::ErrorKind> {
     let mut bytes = Vec::new();
     pipe.read_to_end(&mut bytes).map(|_| bytes).map_err(|error| error.kind())
 }
+
+pub(super) const OBJECT: &str = "-filetype=obj";
+pub(super) const UNSCHEDULED: [&str; 2] = ["-enable-misched=false", "-enable-post-misched=false"];

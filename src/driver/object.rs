@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::CompileError;
-use super::llc::Llc;
+use super::llc::{Llc, OBJECT};
 use crate::asm::Assembler;
 use crate::isa::Cpu;
 
@@ -21,7 +21,7 @@ pub fn assemble(assembly: &str, llc: &Llc, cpu: Cpu) -> Result<Vec<u8>, CompileE
     })?;
     let given = llc.flags().iter().filter(|flag| flag.trim_start_matches('-').starts_with("mattr="));
     let flags = target_flags(assembly, cpu).into_iter().chain(given.cloned());
-    Ok(Llc::new(program, flags.collect()).run(assembly.as_bytes(), &[super::OBJECT])?.output)
+    Ok(Llc::new(program, flags.collect()).run(assembly.as_bytes(), &[OBJECT])?.output)
 }
 
 /// The file that a program's name leads to.

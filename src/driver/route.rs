@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::assembly::Assembly;
 use super::demands::{self, BEFORE_WAITS};
-use super::llc::{Llc, Printed, Run};
+use super::llc::{Llc, OBJECT, Printed, Run, UNSCHEDULED};
 use super::lost::Losses;
-use super::{CompileError, Compiled, Emit, Fallback, OBJECT, UNSCHEDULED, fence, mir_text, repair};
+use super::{CompileError, Compiled, Emit, Fallback, fence, mir_text, repair};
 use crate::guard::{self, ByFunction, Guarded};
 use crate::isa::Cpu;
 use crate::options::Options;
@@ -80,7 +80,7 @@ pub struct Routed {
 }
 
 /// What the last run of llc makes.
-struct Code {
+struct Emitted {
     assembly: String,
     /// The same code, if an object was asked for.
     object: Option<Vec<u8>>,
@@ -159,7 +159,7 @@ impl<'a> Route<'a> {
     }
 
     /// Code that the guard cannot see is not used.
-    fn guard(&mut self, code: &Code) -> Result<Guarded, Setback> {
+    fn guard(&mut self, code: &Emitted) -> Result<Guarded, Setback> {
         let demands = code.before_waits.as_ref().map(|mir| demands::read(mir, self.cpu)).transpose();
         let demands = demands.map_err(|error| unreadable(error.into()))?.unwrap_or_default();
         let guarded = guard::assembly(&code.assembly, self.cpu, &demands, &ByFunction::default());
@@ -170,7 +170,7 @@ impl<'a> Route<'a> {
         Ok(guarded)
     }
 
-    fn finish_rescheduled(&self, dynamic_lds: &[&str]) -> Result<(Code, Report), Setback> {
+    fn finish_rescheduled(&self, dynamic_lds: &[&str]) -> Result<(Emitted, Report), Setback> {
         let Scheduled { text: mir, report } = self.rescheduled.as_ref().map_err(Setback::clone)?;
         let same_allocation =
             mir_text::has_frame(mir).then(|| start(self.llc, &self.scheduled.text, &[FROM_SCHEDULING]));
@@ -189,7 +189,7 @@ impl<'a> Route<'a> {
     }
 
     /// `dynamic_lds` names the kernels that are told the size of their dynamic LDS.
-    fn emit_code(&self, mir: &str, from: &'static str, dynamic_lds: &[&str]) -> Result<Code, Setback> {
+    fn emit_code(&self, mir: &str, from: &'static str, dynamic_lds: &[&str]) -> Result<Emitted, Setback> {
         let mir = repair::with_dynamic_lds(mir, dynamic_lds);
         let runs: Vec<_> =
             last_steps(from, self.emit, &mir).map(|step| start(self.llc, &mir, &step)).collect();
@@ -201,11 +201,11 @@ impl<'a> Route<'a> {
             .transpose()?
             .map(|object| object.output);
         let before_waits = printed.next().transpose()?.map(|mir| mir.text());
-        Ok(Code { assembly: assembly.text(), object, before_waits, messages: assembly.messages })
+        Ok(Emitted { assembly: assembly.text(), object, before_waits, messages: assembly.messages })
     }
 }
 
-impl Code {
+impl Emitted {
     /// MIR text carries neither spill counts nor the room for realigning a stack. `unbroken` has the same
     /// allocation, and has not been through text since.
     fn restore_frames(&mut self, unbroken: &Assembly) -> Result<(), Setback> {

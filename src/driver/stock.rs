@@ -3,8 +3,8 @@
 
 use super::assembly::Assembly;
 use super::job::Job;
-use super::llc::{Llc, Printed, Run};
-use super::{CompileError, Emit, OBJECT, Reference, UNSCHEDULED, demands, fence, route};
+use super::llc::{Llc, OBJECT, Printed, Run, UNSCHEDULED};
+use super::{CompileError, Emit, Reference, demands, fence, route};
 use crate::guard::{self, ByFunction};
 use crate::isa::Cpu;
 use crate::report::readable_name;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::pattern::Call;
 use super::recount;
-use super::study::{Key, Study, View};
+use super::study::{RegionKey, Study, View};
 use crate::ir::{Function, Instruction, Operand, Origin};
 use crate::isa::Opcode;
 use crate::options::{Objective, Options};
@@ -40,10 +40,10 @@ pub struct Advice {
     pub occupancy: u32,
 }
 
-type Proposals = BTreeMap<Key, Vec<Call>>;
+type Proposals = BTreeMap<RegionKey, Vec<Call>>;
 
 /// The advice for each region that has any, the author's own pattern first.
-pub fn advise(input: &Function, study: &Study, options: &Options) -> BTreeMap<Key, Vec<Advice>> {
+pub fn advise(input: &Function, study: &Study, options: &Options) -> BTreeMap<RegionKey, Vec<Advice>> {
     let hinted = Options { objective: Objective::Hints, progress: None, ..options.clone() };
     let (counts, cycles) = rayon::join(
         || {
@@ -74,7 +74,7 @@ fn calls_of(view: View) -> Vec<Call> {
     calls
 }
 
-fn recounted(input: &Function, study: &Study, options: &Options) -> BTreeMap<Key, Advice> {
+fn recounted(input: &Function, study: &Study, options: &Options) -> BTreeMap<RegionKey, Advice> {
     let unmet = study.views().filter(|&view| !view.region.problem.pipelines.is_empty() && view.is_unmet());
     let proposal = |view: View| {
         let (own, classes) = (calls_of(view), view.classes());
@@ -120,7 +120,7 @@ fn settle(
     mut proposals: Proposals,
     basis: Basis,
     options: &Options,
-) -> BTreeMap<Key, Advice> {
+) -> BTreeMap<RegionKey, Advice> {
     let mut settled = BTreeMap::new();
     for _ in 0..ATTEMPTS {
         proposals.retain(|_, calls| !calls.is_empty());

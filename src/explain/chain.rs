@@ -34,23 +34,23 @@ pub fn find(graph: &Graph, pipeline: &Pipeline, groups: &[Option<u32>], short: &
         for node in pipeline.groups[group].candidates.ones() {
             others[node].take_if(|own| *own as usize != group);
         }
-        Some(Chain { is_every: true, ..Held::new(graph, pipeline, &others).chain(group)? })
+        Some(Chain { is_every: true, ..Windows::new(graph, pipeline, &others).chain(group)? })
     };
     short.iter().take(GROUPS_TRIED).find_map(holds_every).or_else(|| {
-        let held = Held::new(graph, pipeline, groups);
+        let held = Windows::new(graph, pipeline, groups);
         short.iter().find_map(|&group| held.chain(group))
     })
 }
 
 /// One pipeline's assignment, with the groups between which it holds each node.
-struct Held<'a> {
+struct Windows<'a> {
     graph: &'a Graph,
     pipeline: &'a Pipeline,
     groups: &'a [Option<u32>],
     spans: Vec<(u32, u32)>,
 }
 
-impl<'a> Held<'a> {
+impl<'a> Windows<'a> {
     fn new(graph: &'a Graph, pipeline: &'a Pipeline, groups: &'a [Option<u32>]) -> Self {
         let mut spans: Vec<_> =
             groups.iter().map(|group| group.map_or((0, u32::MAX), |at| (at, at))).collect();

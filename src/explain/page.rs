@@ -31,25 +31,25 @@ struct Page<'a> {
 struct Data {
     reasons: [&'static str; Reason::ALL.len()],
     /// The hottest first.
-    traces: Vec<Trace>,
+    traces: Vec<PageTrace>,
 }
 
 #[derive(Serialize)]
-struct Trace {
+struct PageTrace {
     function: String,
     cpu: &'static str,
     name: String,
     is_loop: bool,
     matrix_busy: Cycle,
-    steps: Vec<Step>,
+    steps: Vec<PageStep>,
     orders: Vec<Order>,
-    pipelines: Vec<Pipeline>,
+    pipelines: Vec<PagePipeline>,
     /// The most vector registers for each number of waves.
     occupancy_steps: Vec<(u32, u32)>,
 }
 
 #[derive(Serialize)]
-struct Step {
+struct PageStep {
     text: String,
     place: String,
     /// The row that it is drawn in; none if it emits no code.
@@ -75,7 +75,7 @@ struct Order {
 }
 
 #[derive(Serialize)]
-struct Pipeline {
+struct PagePipeline {
     sync_id: i64,
     /// Each group's mask and size.
     groups: Vec<(String, u32)>,
@@ -106,13 +106,13 @@ pub fn render(explanation: &Explanation, style: &Style) -> String {
     page.render().expect("a string takes any text")
 }
 
-fn trace(function: &Explained, timed: &Timed, quoter: Quoter) -> Trace {
+fn trace(function: &Explained, timed: &Timed, quoter: Quoter) -> PageTrace {
     let orders = match &timed.after {
         Some(after) => vec![order("Input order", timed, &timed.before), order("New order", timed, after)],
         None => vec![order("As written", timed, &timed.before)],
     };
     let pipelines =
-        timed.regions.iter().flat_map(|(view, _)| &view.region.problem.pipelines).map(|own| Pipeline {
+        timed.regions.iter().flat_map(|(view, _)| &view.region.problem.pipelines).map(|own| PagePipeline {
             sync_id: own.sync_id,
             groups: own.groups.iter().map(|group| (mask_name(group.mask), group.size)).collect(),
         });
@@ -121,7 +121,7 @@ fn trace(function: &Explained, timed: &Timed, quoter: Quoter) -> Trace {
         let waves = occupancy.least.min(occupancy.most)..=occupancy.most;
         waves.map(move |waves| (waves, occupancy.limit(waves, agprs, Margin::None).vector()))
     });
-    Trace {
+    PageTrace {
         function: readable_name(&quoter.code.functions()[quoter.function].name),
         cpu: function.cpu.name(),
         name: timed.name.clone(),
@@ -134,8 +134,8 @@ fn trace(function: &Explained, timed: &Timed, quoter: Quoter) -> Trace {
     }
 }
 
-fn steps(timed: &Timed, quoter: Quoter) -> Vec<Step> {
-    let own = timed.instructions.iter().zip(&timed.program.steps).map(|(instruction, step)| Step {
+fn steps(timed: &Timed, quoter: Quoter) -> Vec<PageStep> {
+    let own = timed.instructions.iter().zip(&timed.program.steps).map(|(instruction, step)| PageStep {
         text: quoter.brief(instruction),
         place: quoter.place(instruction),
         lane: lane(step.unit),

@@ -75,7 +75,7 @@ fn share_out(calls: &mut [Call], mask: u32, count: u64) {
 
 /// A filled slot. Neighbours of one pipeline with the same mask and tag make a group.
 #[derive(Clone, Copy)]
-struct Slot {
+struct FilledSlot {
     sync_id: i64,
     place: usize,
     mask: u32,
@@ -90,7 +90,7 @@ pub fn trimmed(pipelines: &[Pipeline], classes: &[u32], order: &[NodeId]) -> Vec
         for (place, node) in order.iter().enumerate() {
             let Some(group) = groups[node.index()] else { continue };
             let mask = pipeline.groups[group as usize].mask;
-            filled.push(Slot { sync_id: pipeline.sync_id, place, mask, tag: Some(group) });
+            filled.push(FilledSlot { sync_id: pipeline.sync_id, place, mask, tag: Some(group) });
             taken[place] = true;
         }
     }
@@ -117,20 +117,21 @@ pub fn trimmed(pipelines: &[Pipeline], classes: &[u32], order: &[NodeId]) -> Vec
     groups.map(|own| Call { mask: own[0].mask, size: own.len() as u32, sync_id: own[0].sync_id }).collect()
 }
 
-fn index_of(filled: &[Slot], sync_id: i64, place: usize) -> usize {
+fn index_of(filled: &[FilledSlot], sync_id: i64, place: usize) -> usize {
     filled.partition_point(|slot| (slot.sync_id, slot.place) < (sync_id, place))
 }
 
 /// A slot for an instruction of `classes` where it stands: in a neighbour's group, or else in a new one.
-fn slot_at(filled: &[Slot], place: usize, classes: u32, may_add_group: bool) -> Option<Slot> {
-    let answers = |slot: &&Slot| slot.mask & classes != 0;
+fn slot_at(filled: &[FilledSlot], place: usize, classes: u32, may_add_group: bool) -> Option<FilledSlot> {
+    let answers = |slot: &&FilledSlot| slot.mask & classes != 0;
     let neighbour = filled.chunk_by(|one, next| one.sync_id == next.sync_id).find_map(|own| {
         let index = index_of(own, own[0].sync_id, place);
         own[index.saturating_sub(1)..own.len().min(index + 1)].iter().find(answers)
     });
-    let new =
-        || filled.iter().filter(|_| may_add_group).find(answers).map(|like| Slot { tag: None, ..*like });
-    neighbour.copied().or_else(new).map(|slot| Slot { place, ..slot })
+    let new = || {
+        filled.iter().filter(|_| may_add_group).find(answers).map(|like| FilledSlot { tag: None, ..*like })
+    };
+    neighbour.copied().or_else(new).map(|slot| FilledSlot { place, ..slot })
 }
 
 /// One pipeline that spells out the matrix and memory instructions of `order`.

@@ -10,19 +10,19 @@ use crate::timing::Cycle;
 pub struct Stalls<'a> {
     timed: &'a Timed<'a>,
     quoter: Quoter<'a>,
-    alike: BTreeMap<Likeness, Tally>,
+    alike: BTreeMap<StallKey, StallSum>,
 }
 
 /// Stalls are alike if they have one reason, and lie between the same two opcodes.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Likeness {
+struct StallKey {
     reason: Reason,
     opcode: String,
     awaited: Option<String>,
 }
 
 #[derive(Default)]
-struct Tally {
+struct StallSum {
     cycles: Cycle,
     count: u32,
     /// Its cycles, its step, and the step that it waits on.
@@ -31,12 +31,12 @@ struct Tally {
 
 impl<'a> Stalls<'a> {
     pub fn new(timed: &'a Timed<'a>, quoter: Quoter<'a>) -> Self {
-        let mut alike: BTreeMap<Likeness, Tally> = BTreeMap::new();
+        let mut alike: BTreeMap<StallKey, StallSum> = BTreeMap::new();
         let opcode = |step: usize| quoter.opcode(timed.instructions[step]);
         for issue in &timed.outcome().issues {
             let Some((cycles, stall)) = issue.stall else { continue };
             let (reason, from) = timed.reason(issue, stall);
-            let likeness = Likeness { reason, opcode: opcode(issue.step), awaited: from.map(opcode) };
+            let likeness = StallKey { reason, opcode: opcode(issue.step), awaited: from.map(opcode) };
             let tally = alike.entry(likeness).or_default();
             tally.cycles += cycles;
             tally.count += 1;
@@ -76,7 +76,7 @@ impl<'a> Stalls<'a> {
         losses.into_iter().map(|(likeness, tally)| (tally.cycles, self.describe(likeness, tally)))
     }
 
-    fn describe(&self, Likeness { reason, opcode, awaited }: &Likeness, tally: &Tally) -> String {
+    fn describe(&self, StallKey { reason, opcode, awaited }: &StallKey, tally: &StallSum) -> String {
         let place = |step: usize| self.quoter.place(self.timed.instructions[step]);
         let (_, step, from) = tally.longest;
         let times = if tally.count > 1 { format!(" x{}", tally.count) } else { String::new() };

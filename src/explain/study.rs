@@ -12,12 +12,13 @@ use crate::options::{Objective, Options};
 use crate::pipeline::{self, Barrier, Settings};
 use crate::pressure::Occupancy;
 use crate::report::{RegionReport, Report};
-use crate::schedule::regions::{Region, takes_part};
+use crate::schedule::regions::Region;
+use crate::schedule::spans::takes_part;
 use crate::schedule::supply::{self, Tally};
 use crate::schedule::{self, Analysis, Goal, hints};
 
 /// Names a region in any version of its function: its block, and the boundaries above it there.
-pub type Key = (BlockId, usize);
+pub type RegionKey = (BlockId, usize);
 
 pub struct Study {
     /// The input, with the moves that were made before ordering.
@@ -30,7 +31,7 @@ pub struct Study {
     pub orders: Vec<Vec<NodeId>>,
     pub report: Report,
     /// By region, and so sorted.
-    keys: Vec<Key>,
+    keys: Vec<RegionKey>,
     /// By region: its place in the report's list, if it has one.
     listed: Vec<Option<usize>>,
     /// By region: see [`View::unasked`].
@@ -79,12 +80,12 @@ impl Study {
         (start(block)..start(block + 1)).map(|index| self.view(index))
     }
 
-    pub fn find(&self, key: Key) -> Option<View<'_>> {
+    pub fn find(&self, key: RegionKey) -> Option<View<'_>> {
         self.keys.binary_search(&key).ok().map(|index| self.view(index))
     }
 }
 
-fn keys(function: &Function, regions: &[Region]) -> Vec<Key> {
+fn keys(function: &Function, regions: &[Region]) -> Vec<RegionKey> {
     let mut keys = Vec::with_capacity(regions.len());
     for in_block in regions.chunk_by(|one, next| one.block == next.block) {
         let (mut boundaries, mut above) = (0, 0);
@@ -135,7 +136,7 @@ impl<'a> View<'a> {
         self.region.instruction(&self.study.function, node)
     }
 
-    pub fn key(self) -> Key {
+    pub fn key(self) -> RegionKey {
         self.study.keys[self.index]
     }
 

@@ -27,7 +27,7 @@ const STALLS_LISTED: usize = 3;
 /// Where nothing else is said, or nothing is to be left out.
 const MOST_STALLS_LISTED: usize = 9;
 
-struct Text<'a> {
+struct TextWriter<'a> {
     explanation: &'a Explanation<'a>,
     style: &'a Style<'a>,
     renderer: Renderer,
@@ -38,7 +38,7 @@ struct Text<'a> {
 
 pub fn render(explanation: &Explanation, style: &Style) -> String {
     let renderer = if style.color { Renderer::styled() } else { Renderer::plain() }.term_width(WIDTH);
-    let mut text = Text { explanation, style, renderer, out: String::new(), lines: 0, left_out: 0 };
+    let mut text = TextWriter { explanation, style, renderer, out: String::new(), lines: 0, left_out: 0 };
     let mut functions: Vec<_> = explanation.functions.iter().enumerate().collect();
     functions.sort_by_key(|(_, function)| function.regions.iter().all(|region| !region.is_unmet));
     let mut functions_left_out = 0;
@@ -62,7 +62,7 @@ fn plain(text: &str) -> String {
     text.replace(|one: char| one.is_control() && one != '\n', "\u{fffd}")
 }
 
-impl Text<'_> {
+impl TextWriter<'_> {
     fn is_full(&self) -> bool {
         !self.style.complete && self.lines > SCREENFUL
     }

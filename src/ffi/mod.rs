@@ -9,6 +9,7 @@ mod guard;
 mod messages;
 mod pool;
 mod read;
+mod refusal;
 #[cfg(test)]
 mod tests;
 mod types;
@@ -17,57 +18,20 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::ir::Origin;
 use crate::isa::Cpu;
 use crate::options::{Objective, Options, Strategy};
 use crate::pipeline::{Effort, Solver};
-use crate::report::{Report, Warning, readable_name};
-use crate::schedule::{self, Objection};
+use crate::report::Report;
+use crate::schedule::{self};
 use crate::wait::Demands;
 use changes::Changes;
-use types::{Compiler, MessageKind, RawFunction, RawOptions, RawTarget, Text, solver, strategy};
+use refusal::Refusal;
+use types::{Compiler, RawFunction, RawOptions, RawTarget, Text, solver, strategy};
 
 /// Options, and the report so far.
 pub struct Session {
     options: Options,
     report: Mutex<Report>,
-}
-
-/// Why a function is left to the compiler's own scheduler.
-#[derive(Debug, thiserror::Error)]
-enum Refusal {
-    #[error("there is no model of the CPU `{0}`")]
-    Cpu(String),
-    #[error("it asks for LLVM's `{0}` strategy; -wavesched-strategy overrides that")]
-    Strategy(String),
-    #[error("{1}")]
-    Assembly(Option<Origin>, Objection),
-    #[error("{}", .0.message)]
-    Limit(Warning),
-    #[error("unknown {0} `{1}`")]
-    Unknown(&'static str, String),
-    #[error("internal error: {0}")]
-    Internal(String),
-}
-
-impl Refusal {
-    /// Code that is merely beyond the models gets a remark, and the rest a warning.
-    fn tell(&self, compiler: &Compiler, function: &RawFunction, outcome: &str) {
-        let (kind, origin) = match self {
-            Self::Cpu(_) | Self::Strategy(_) => (MessageKind::Unfilled, None),
-            Self::Assembly(origin, Objection::UnknownHazards(_)) => (MessageKind::Unfilled, *origin),
-            Self::Assembly(origin, _) | Self::Limit(Warning { origin, .. }) => {
-                (MessageKind::Warning, *origin)
-            }
-            Self::Unknown(..) | Self::Internal(_) => (MessageKind::Warning, None),
-        };
-        messages::tell(
-            compiler,
-            kind,
-            origin,
-            &format!("`{}` {outcome}: {self}", readable_name(&function.name.text())),
-        );
-    }
 }
 
 fn modelled_cpu(target: &RawTarget) -> Result<Cpu, Refusal> {

@@ -7,8 +7,9 @@ use super::types::{
     Compiler, NONE, NameKind, RawAccess, RawFunction, RawInstruction, RawOperand, operand_kind,
 };
 use crate::ir::{
-    self, AddressSpace, Attributes, Block, BlockId, Function, InlineAsm, Instruction, MemoryAccess,
-    MemoryFlags, Operand, OperandFlags, Origin, Place, Register, RegisterOperand, VirtualId, VirtualRegister,
+    self, AccessBase, AddressSpace, Attributes, Block, BlockId, Function, InlineAsm, Instruction,
+    MemoryAccess, MemoryFlags, Operand, OperandFlags, Origin, Register, RegisterOperand, VirtualId,
+    VirtualRegister,
 };
 use crate::isa::{self, Bank, Lanes, Opcode, PhysicalRegister};
 use crate::mir;
@@ -208,7 +209,7 @@ fn access(raw: &RawAccess) -> MemoryAccess {
         flags: MemoryFlags::from_bits_truncate(raw.flags),
         address_space: AddressSpace(raw.address_space),
         size: Some(raw.bytes).filter(|&bytes| bytes != 0),
-        place: if raw.is_constant { Place::Constant } else { Place::Unknown },
+        place: if raw.is_constant { AccessBase::Constant } else { AccessBase::Unknown },
         ..MemoryAccess::default()
     }
 }

@@ -6,14 +6,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::build::{Edges, nodes};
+use super::edges::{Edges, nodes};
 use super::{Dependence, NodeId};
 use crate::ir::Instruction;
 use crate::isa::{Opcode, barred_classes};
 
 /// The state of the instructions that have one set of classes.
 #[derive(Default)]
-struct Class {
+struct ClassState {
     classes: u32,
     /// Those above the barriers of `run`, as far back as the run before.
     above: Vec<NodeId>,
@@ -28,10 +28,10 @@ pub(super) fn add_edges(instructions: &[&Instruction], edges: &mut Edges) {
         return;
     }
     let classes_of: Vec<u32> = instructions.iter().map(|instruction| instruction.classes()).collect();
-    let mut classes = Vec::<Class>::new();
+    let mut classes = Vec::<ClassState>::new();
     for &present in &classes_of {
         if classes.iter().all(|class| class.classes != present) {
-            classes.push(Class { classes: present, ..Class::default() });
+            classes.push(ClassState { classes: present, ..ClassState::default() });
         }
     }
     let mut last_barriers = FxHashMap::default();
@@ -55,7 +55,7 @@ fn barred_by(instruction: &Instruction) -> Option<u32> {
     barriers.map(|barrier| barred_classes(barrier.immediate(0).unwrap_or(0) as u32)).reduce(|a, b| a | b)
 }
 
-impl Class {
+impl ClassState {
     fn add_barrier(&mut self, barred: u32, barrier: NodeId, edges: &mut Edges) {
         if !self.below.is_empty() {
             self.above = std::mem::take(&mut self.below);

@@ -1,6 +1,7 @@
 //! Builds a region's graph from its three kinds of order.
 
-use super::{Dependence, Edge, Graph, NodeId, barriers, memory, registers};
+use super::edges::Edges;
+use super::{Edge, Graph, barriers, memory, registers};
 use crate::ir::{Function, Instruction};
 
 /// The orders that these instructions must keep. Node i is `instructions[i]`.
@@ -15,19 +16,4 @@ pub fn build(function: &Function, instructions: &[&Instruction], mut edges: Vec<
     memory::add_edges(function, instructions, &mut edges);
     barriers::add_edges(instructions, &mut edges);
     Graph::new(instructions.len(), edges.0)
-}
-
-pub(super) struct Edges(Vec<Edge>);
-
-impl Edges {
-    pub fn add(&mut self, from: NodeId, to: NodeId, kind: Dependence) {
-        if from != to {
-            self.0.push(Edge { from, to, kind });
-        }
-    }
-}
-
-/// Each instruction with its node.
-pub(super) fn nodes<'i>(instructions: &[&'i Instruction]) -> impl Iterator<Item = (NodeId, &'i Instruction)> {
-    instructions.iter().enumerate().map(|(index, instruction)| (NodeId::from_usize(index), *instruction))
 }

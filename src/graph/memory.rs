@@ -7,7 +7,7 @@
 //! That could take quadratic time and edges, so when the window of accesses is full, the next one joins
 //! the chain as if it were ordered. LLVM does the same, at a similar size.
 
-use super::build::{Edges, nodes};
+use super::edges::{Edges, nodes};
 use super::{Dependence, NodeId};
 use crate::ir::{Footprint, Function, Instruction};
 use crate::isa::OpcodeFlags;

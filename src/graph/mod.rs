@@ -3,6 +3,7 @@
 mod barriers;
 mod build;
 mod dag;
+mod edges;
 mod memory;
 mod registers;
 #[cfg(test)]

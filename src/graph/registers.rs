@@ -8,7 +8,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::build::{Edges, nodes};
+use super::edges::{Edges, nodes};
 use super::{Dependence, NodeId};
 use crate::ir::{Instruction, OperandFlags, Register, RegisterOperand};
 use crate::isa::{Lanes, PhysicalRegister};
@@ -20,12 +20,12 @@ const MOST_DEAD_EDGES: usize = 4096;
 
 /// Nodes that touch the same lanes: a list in [`Tracker::links`], the latest first.
 #[derive(Clone, Copy)]
-struct Group {
+struct LaneUsers {
     lanes: Lanes,
     latest: u32,
 }
 
-type Groups = SmallVec<[Group; 2]>;
+type Groups = SmallVec<[LaneUsers; 2]>;
 
 #[derive(Default)]
 struct History {
@@ -134,7 +134,7 @@ impl Tracker<'_> {
     fn follow(&mut self, groups: &Groups, lanes: Lanes, node: NodeId, kind: Dependence) -> usize {
         let links = &self.links;
         let members =
-            |group: &Group| std::iter::successors(Some(group.latest), |&link| links[link as usize].1);
+            |group: &LaneUsers| std::iter::successors(Some(group.latest), |&link| links[link as usize].1);
         let earlier = groups.iter().filter(|group| group.lanes & lanes != 0).flat_map(members);
         earlier.inspect(|&link| self.edges.add(links[link as usize].0, node, kind)).count()
     }
@@ -144,7 +144,7 @@ impl Tracker<'_> {
         let before = match groups.iter_mut().find(|group| group.lanes == lanes) {
             Some(group) => Some(std::mem::replace(&mut group.latest, link)),
             None => {
-                groups.push(Group { lanes, latest: link });
+                groups.push(LaneUsers { lanes, latest: link });
                 None
             }
         };

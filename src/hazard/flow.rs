@@ -8,7 +8,7 @@ use crate::ir::{Block, Function, Instruction, Operand, Origin};
 use crate::isa::OpcodeFlags;
 
 /// An instruction, or the start of a block.
-pub(super) struct Step<'a> {
+pub(super) struct FlowNode<'a> {
     /// `None` at the start of a block.
     pub instruction: Option<&'a Instruction>,
     pub profile: Profile,
@@ -25,7 +25,7 @@ pub(super) struct Step<'a> {
 }
 
 pub(super) struct Flow<'a> {
-    pub steps: Vec<Step<'a>>,
+    pub steps: Vec<FlowNode<'a>>,
     /// Pairs of the start of a block and a step that may run directly before it, sorted.
     edges: Vec<(usize, usize)>,
 }
@@ -123,7 +123,7 @@ impl<'a> Builder<'a, '_> {
     fn add_start(&mut self) -> usize {
         let site = self.flow.steps.len();
         let (profile, edges) = (Profile::default(), 0..0);
-        self.flow.steps.push(Step {
+        self.flow.steps.push(FlowNode {
             instruction: None,
             profile,
             wait_states: 0,
@@ -149,7 +149,7 @@ impl<'a> Builder<'a, '_> {
                 step
             }
         };
-        self.flow.steps.push(Step {
+        self.flow.steps.push(FlowNode {
             instruction: Some(instruction),
             profile: self.rules.profile_alone(instruction),
             wait_states: self.rules.distance_of(instruction),

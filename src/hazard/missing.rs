@@ -4,9 +4,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Rules;
+use super::class::Class;
 use super::flow::Flow;
-use super::pass::Pass;
-use super::profile::Class;
+use super::pass::Padder;
 use super::table::listed_class;
 use crate::ir::{Function, Insertion, Instruction, Origin, Site};
 use crate::isa::immediate::nop_counts;
@@ -21,7 +21,7 @@ pub(crate) fn missing_padding(function: &Function, cpu: Cpu) -> Vec<Insertion> {
         .collect();
     let rules = Rules::new(cpu);
     let mut flow = Flow::new(function, &rules, &|origin| *heads.get(&origin).unwrap_or(&origin));
-    Pass::new(&mut flow, rules).pad();
+    Padder::new(&mut flow, rules).pad();
     let mut insertions = Vec::new();
     for step in flow.steps.iter().filter(|step| step.padding > 0) {
         let site = match (flow.steps[step.site].instruction, step.instruction) {
@@ -49,7 +49,7 @@ pub(crate) fn shifts_by_last_vgpr(function: &Function, cpu: Cpu) -> Vec<&Instruc
     if !shifts.is_empty() {
         let rules = Rules::new(cpu);
         let mut flow = Flow::new(function, &rules, &|origin| origin);
-        let hazards = Pass::new(&mut flow, rules).shifts_by_last_vgpr();
+        let hazards = Padder::new(&mut flow, rules).shifts_by_last_vgpr();
         let unsafe_ones: Vec<_> =
             hazards.iter().filter_map(|one| flow.steps[one.consumer].instruction).collect();
         shifts.retain(|&shift| unsafe_ones.iter().any(|&other| std::ptr::eq(shift, other)));

@@ -3,6 +3,7 @@
 //! [`Rules`] says how far apart two instructions must be, and is all that the scheduler uses. [`Survey`] holds
 //! a whole function to those rules: every producer counts, on every path, inside inline assembly too.
 
+mod class;
 mod clause;
 mod flow;
 mod missing;

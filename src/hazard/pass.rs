@@ -9,10 +9,10 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashMap;
 
 use super::Rules;
+use super::class::Class;
 use super::clause::Clause;
 use super::flow::Flow;
-use super::profile::Class;
-use super::search::{Hazard, Search};
+use super::search::{BackwardSearch, Hazard};
 use super::table::Scope;
 use crate::ir::{Instruction, Operand, Register};
 use crate::isa::{Bank, Opcode, OperandName};
@@ -31,17 +31,17 @@ pub(super) struct Found {
     pub cured: bool,
 }
 
-pub(super) struct Pass<'a, 'b> {
+pub(super) struct Padder<'a, 'b> {
     flow: &'b mut Flow<'a>,
     rules: Rules,
-    search: Search,
+    search: BackwardSearch,
     /// Every edge, by the step that it leaves. Made when first needed.
     forward: Option<Vec<(usize, usize)>>,
 }
 
-impl<'a, 'b> Pass<'a, 'b> {
+impl<'a, 'b> Padder<'a, 'b> {
     pub fn new(flow: &'b mut Flow<'a>, rules: Rules) -> Self {
-        Self { search: Search::new(rules, flow), flow, rules, forward: None }
+        Self { search: BackwardSearch::new(rules, flow), flow, rules, forward: None }
     }
 
     /// Sets each step's padding, and returns the reasons for it in layout order.

@@ -3,7 +3,7 @@
 //! Nothing here has a side effect, and registers may be virtual or physical.
 
 use super::profile::{Profile, hardware_register, registers};
-use super::table::{Counts, Link, RULES, Row, Rule, Scope, When, rows};
+use super::table::{Counted, Link, RULES, Row, Rule, Scope, When, rows};
 use crate::ir::Instruction;
 use crate::isa::immediate::NOP_COUNT_MASK;
 use crate::isa::{Cpu, Opcode, OpcodeFlags};
@@ -37,7 +37,7 @@ impl Rules {
     pub fn new(cpu: Cpu) -> Self {
         let mut rules =
             Self { cpu, rows: rows(cpu.name()), enabled: 0, pairs: 0, clauses: 0, counts_valu: false };
-        rules.counts_valu = rules.rows.iter().all(|row| row.counts == Counts::Valu);
+        rules.counts_valu = rules.rows.iter().all(|row| row.counts == Counted::Valu);
         rules.enabled = rules.select(|row| row.scope != Scope::Clause || cpu.xnack());
         rules.pairs = rules.select(|row| row.scope == Scope::Pair && row.between.is_empty());
         rules.clauses = rules.select(|row| row.scope == Scope::Clause);
@@ -134,7 +134,7 @@ impl Rules {
     fn gap(&self, producer: Profiled, consumer: Profiled) -> Gap {
         let mut gap = Gap::default();
         for row in self.each(producer.1.produces & consumer.1.consumes & self.pairs) {
-            let so_far = if row.counts == Counts::Valu { &mut gap.valu } else { &mut gap.wait_states };
+            let so_far = if row.counts == Counted::Valu { &mut gap.valu } else { &mut gap.wait_states };
             let waits = row.waits_after(producer.1);
             if waits > *so_far && row.joins(producer, consumer) {
                 *so_far = waits;

@@ -5,8 +5,8 @@
 //! reaches further than 20 wait states, so its cost does not grow with the function.
 
 use super::Rules;
+use super::class::Class;
 use super::flow::Flow;
-use super::profile::Class;
 use super::table::{Row, Scope, When};
 
 /// Two steps that are too close.
@@ -37,7 +37,7 @@ struct Visit {
     left_early: bool,
 }
 
-pub(super) struct Search {
+pub(super) struct BackwardSearch {
     rules: Rules,
     rows: u64,
     /// The most wait states that any row asks for.
@@ -50,7 +50,7 @@ pub(super) struct Search {
     searches: u64,
 }
 
-impl Search {
+impl BackwardSearch {
     pub fn new(rules: Rules, flow: &Flow) -> Self {
         let rows = rules.select(|row| row.scope == Scope::Pair);
         let reach = rules.each(rows).flat_map(|row| row.waits).max().unwrap_or(0).into();

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::class::Class;
 use super::flow::Flow;
-use super::pass::{Found, Pass};
-use super::profile::Class;
+use super::pass::{Found, Padder};
 use super::report::{Finding, Place, Report, Surplus};
 use super::table::{COMPLETE, RULES};
 use super::{Rule, Rules};
@@ -67,7 +67,7 @@ impl Survey {
         self.report.instructions += issued.count();
         self.report.functions += 1;
 
-        let mut pass = Pass::new(&mut flow, rules);
+        let mut pass = Padder::new(&mut flow, rules);
         let found = pass.pad();
         let nops = if self.wants_surplus { pass.surplus() } else { Vec::new() };
         let place = |at: usize| match flow.steps[at].inlined {

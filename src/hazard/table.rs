@@ -1,6 +1,6 @@
 //! The rules of models/hazards.toml as constants: for each CPU, one row for each case of a rule.
 
-use super::profile::{Class, Kind, Role, Tags};
+use super::class::{Class, OperandTags, RegisterKind, Role};
 
 /// A hazard, under the name that reports and `--without-rule` use.
 #[derive(Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub(super) struct Row {
     pub between: Class,
     pub link: Link,
     pub when: When,
-    pub counts: Counts,
+    pub counts: Counted,
     pub scope: Scope,
     /// For a producer of 2, 4, 8 and 16 passes.
     pub waits: [u8; 4],
@@ -39,7 +39,7 @@ pub(super) struct Side {
     /// none of these,
     pub none: Class,
     /// and an operand with one of these tags.
-    pub operands: Tags,
+    pub operands: OperandTags,
 }
 
 /// How the two tagged operands must relate.
@@ -66,7 +66,7 @@ pub(super) enum When {
 
 /// What fills the gap.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Counts {
+pub(super) enum Counted {
     WaitStates,
     Valu,
 }
@@ -83,7 +83,7 @@ pub(super) enum Scope {
 
 impl Side {
     #[inline]
-    pub fn matches(self, class: Class, operands: Tags) -> bool {
+    pub fn matches(self, class: Class, operands: OperandTags) -> bool {
         class.intersects(self.any) & !class.intersects(self.none) & operands.intersects(self.operands)
     }
 }

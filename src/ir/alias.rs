@@ -8,24 +8,15 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 
 use super::pointer::Overlap;
-use super::{AddressSpace, Instruction, MemoryAccess, MemoryFlags, Place, Pointer};
-
-index_vec::define_index_type! {
-    /// A pointer in [`AliasFacts`].
-    pub struct PointerId = u32;
-}
-
-index_vec::define_index_type! {
-    /// A set of alias scopes and a type in [`AliasFacts`].
-    pub struct TagsId = u32;
-}
+use super::{AccessBase, AddressSpace, Instruction, MemoryAccess, MemoryFlags, Pointer};
+use super::{Origin, PointerId, TagsId};
 
 /// LLVM gives up on two instructions that have more pairs of memory operands than this.
 const MOST_PAIRS: usize = 16;
 
 /// An alias scope. Both fields are metadata numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Scope {
+pub(crate) struct AliasScope {
     pub domain: u32,
     pub id: u32,
 }
@@ -41,11 +32,11 @@ pub(crate) struct TypeTag {
 
 /// The metadata of a memory operand.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tags {
+pub(crate) struct AliasTags {
     /// `!alias.scope`, sorted.
-    pub scopes: Arc<[Scope]>,
+    pub scopes: Arc<[AliasScope]>,
     /// `!noalias`, sorted.
-    pub noalias: Arc<[Scope]>,
+    pub noalias: Arc<[AliasScope]>,
     pub type_tag: Option<Arc<TypeTag>>,
 }
 
@@ -53,7 +44,7 @@ pub(crate) struct Tags {
 #[derive(Clone, Debug, Default)]
 pub struct AliasFacts {
     pub(crate) pointers: IndexVec<PointerId, Pointer>,
-    pub(crate) tags: IndexVec<TagsId, Tags>,
+    pub(crate) tags: IndexVec<TagsId, AliasTags>,
 }
 
 impl AliasFacts {
@@ -77,7 +68,7 @@ impl AliasFacts {
     /// Whether both stay within known objects, and share none.
     fn in_different_objects(&self, a: &Instruction, b: &Instruction) -> bool {
         let objects = |access: &MemoryAccess| match access.place {
-            Place::Pointer(id) if !access.flags.contains(MemoryFlags::UNORDERED_ATOMIC) => {
+            AccessBase::Pointer(id) if !access.flags.contains(MemoryFlags::UNORDERED_ATOMIC) => {
                 self.pointers.get(id).map_or(&[][..], |pointer| &pointer.objects)
             }
             _ => &[],
@@ -91,14 +82,15 @@ impl AliasFacts {
 
     fn are_apart(&self, a: &MemoryAccess, b: &MemoryAccess) -> bool {
         match (a.place, b.place) {
-            (Place::Unknown, _) | (_, Place::Unknown) => false,
+            (AccessBase::Unknown, _) | (_, AccessBase::Unknown) => false,
             (first, second) if first == second => ranges_apart(a.offset, a.size, b.offset, b.size),
-            (Place::Object(_), Place::Object(_)) => true,
-            (Place::Slot { spill: true, .. }, Place::Slot { spill: true, .. }) => true,
-            (Place::Pointer(_), Place::Slot { spill, .. })
-            | (Place::Slot { spill, .. }, Place::Pointer(_)) => spill,
-            (Place::Pointer(_), Place::Constant) | (Place::Constant, Place::Pointer(_)) => true,
-            (Place::Pointer(first), Place::Pointer(second)) => {
+            (AccessBase::Object(_), AccessBase::Object(_)) => true,
+            (AccessBase::Stack { spill: true, .. }, AccessBase::Stack { spill: true, .. }) => true,
+            (AccessBase::Pointer(_), AccessBase::Stack { spill, .. })
+            | (AccessBase::Stack { spill, .. }, AccessBase::Pointer(_)) => spill,
+            (AccessBase::Pointer(_), AccessBase::Constant)
+            | (AccessBase::Constant, AccessBase::Pointer(_)) => true,
+            (AccessBase::Pointer(first), AccessBase::Pointer(second)) => {
                 let (Some(first), Some(second)) = (self.pointers.get(first), self.pointers.get(second))
                 else {
                     return false;
@@ -144,7 +136,7 @@ pub(super) fn ranges_apart(a: i64, a_size: Option<u64>, b: i64, b_size: Option<u
 }
 
 /// Whether `noalias` lists all the scopes that `scopes` has in some domain.
-fn excludes(noalias: &[Scope], scopes: &[Scope]) -> bool {
+fn excludes(noalias: &[AliasScope], scopes: &[AliasScope]) -> bool {
     scopes
         .chunk_by(|a, b| a.domain == b.domain)
         .any(|domain| domain.iter().all(|scope| noalias.binary_search(scope).is_ok()))
@@ -164,4 +156,24 @@ fn types_apart(a: &TypeTag, b: &TypeTag) -> bool {
         Some(offset != inner_offset && inner_type != outer.ancestors[0] && inner_type != inner.ancestors[0])
     };
     verdict(a, b).or_else(|| verdict(b, a)).unwrap_or(true)
+}
+
+/// What the compiler's own alias analysis says of plain accesses. It speaks only of two in one span of the input,
+/// so not of an instruction that has moved to another block.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryOrders {
+    /// The first access of each span, sorted.
+    pub spans: Vec<Origin>,
+    /// The pairs that must keep their order, sorted. Those that follow from others may be left out.
+    pub pairs: Vec<(Origin, Origin)>,
+}
+
+impl MemoryOrders {
+    /// Whether the pair is listed; `None` if they lie in different spans.
+    pub(super) fn between(&self, earlier: Origin, later: Origin) -> Option<bool> {
+        let next_span = self.spans.get(self.spans.partition_point(|&first| first <= earlier));
+        next_span
+            .is_none_or(|&first| later < first)
+            .then(|| self.pairs.binary_search(&(earlier, later)).is_ok())
+    }
 }

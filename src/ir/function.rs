@@ -4,13 +4,9 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
+use super::BlockId;
 use super::{AliasFacts, Instruction, MemoryOrders, VirtualId};
 use crate::isa::{Bank, Lanes};
-
-index_vec::define_index_type! {
-    /// A block, by its place in the layout.
-    pub struct BlockId = u32;
-}
 
 /// A basic block.
 #[derive(Clone, Debug, Default)]
@@ -80,5 +76,19 @@ impl Function {
     /// In layout order. A bundle counts as one.
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+}
+
+/// An instruction, or the point just before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProgramPoint {
+    pub block: BlockId,
+    pub index: usize,
+}
+
+impl ProgramPoint {
+    /// The instruction there.
+    pub fn of(self, function: &Function) -> &Instruction {
+        &function.blocks[self.block].instructions[self.index]
     }
 }

@@ -2,14 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Origin;
 use super::{InlineAsm, MemoryAccess, Operand, RegisterOperand};
 use crate::isa::Opcode;
-
-index_vec::define_index_type! {
-    /// An instruction's place in the table of whatever read it: the way back to its text, or to the
-    /// compiler's own object. Distinct within a function as read; a rematerialised copy shares its original's.
-    pub struct Origin = u32;
-}
 
 /// A line of the kernel's source, from debug information.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,12 +1,7 @@
 //! Operands. Each says all that there is to know about its register, so an instruction stands alone.
 
-use super::BlockId;
+use super::{BlockId, VirtualId};
 use crate::isa::{Bank, Lanes, PhysicalRegister};
-
-index_vec::define_index_type! {
-    /// A virtual register. Ids are dense, and unrelated to the numbers in any text.
-    pub struct VirtualId = u32;
-}
 
 /// A register, or part of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -55,7 +55,7 @@ bitflags::bitflags! {
 }
 
 /// A row of models/cpus.tsv.
-pub(super) struct Model {
+pub(super) struct CpuModel {
     name: &'static str,
     generation: Generation,
     features: Features,
@@ -76,7 +76,7 @@ pub(super) struct Model {
     pub lds_bytes: u32,
 }
 
-static MODELS: &[Model] = &include!(concat!(env!("OUT_DIR"), "/cpus.rs"));
+static MODELS: &[CpuModel] = &include!(concat!(env!("OUT_DIR"), "/cpus.rs"));
 
 /// An AMD GPU, by LLVM's name for it, with its target features.
 ///
@@ -159,7 +159,7 @@ impl Cpu {
         self.cu_mode
     }
 
-    pub(super) fn model(self) -> &'static Model {
+    pub(super) fn model(self) -> &'static CpuModel {
         &MODELS[usize::from(self.model)]
     }
 }

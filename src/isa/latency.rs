@@ -4,7 +4,7 @@ use super::{Cpu, Generation, Opcode};
 
 /// An execution unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Unit {
+pub enum Resource {
     /// Scalar arithmetic.
     Salu,
     /// Vector arithmetic.
@@ -31,7 +31,7 @@ pub struct OpcodeTiming {
     /// The issue slots that it takes.
     pub micro_ops: u8,
     /// The unit that it holds longest.
-    pub unit: Option<Unit>,
+    pub unit: Option<Resource>,
     /// How long it holds that unit.
     pub busy: u8,
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::process::Command;
 
-use super::latency::Unit;
+use super::latency::Resource;
 use super::*;
 
 fn opcode(name: &str) -> Opcode {
@@ -106,7 +106,7 @@ fn timings_depend_on_cpu_and_format() {
     assert_eq!(["gfx90a", "gfx942"].map(|name| cpu(name).timing(mfma, false).busy), [16, 8]);
     let scaled = opcode("V_MFMA_SCALE_F32_16X16X128_F8F6F4_f4_f4_e64");
     assert_eq!([false, true].map(|narrow| cpu("gfx950").timing(scaled, narrow).latency), [8, 4]);
-    let tensor = OpcodeTiming { latency: 320, micro_ops: 2, unit: Some(Unit::Vmem), busy: 1 };
+    let tensor = OpcodeTiming { latency: 320, micro_ops: 2, unit: Some(Resource::Vmem), busy: 1 };
     assert_eq!(cpu("gfx1250").timing(opcode("TENSOR_LOAD_TO_LDS_d4"), false), tensor);
 }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::Module;
 use super::body::{BodyReader, Shared};
 use super::cursor::Line;
-use super::error::{Cause, Fault, Result};
+use super::error::{Cause, Fault, ParseError, Result};
 use super::header::{Header, is_comment, is_marker};
 use super::layout::{FunctionText, offset};
 use super::limits;
@@ -43,7 +43,14 @@ fn starts_with_any(line: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| line.starts_with(start))
 }
 
-pub(super) fn read(text: &str) -> Result<Module<'_>> {
+impl<'a> Module<'a> {
+    /// Reads a file, from before or after register allocation.
+    pub fn parse(text: &'a str) -> std::result::Result<Self, ParseError> {
+        read(text).map_err(|fault| fault.locate(text))
+    }
+}
+
+fn read(text: &str) -> Result<Module<'_>> {
     limits::check(limits::FILE_BYTES, text.len(), 0..0)?;
     let mut module = Module::empty(text);
     let (mut shared, mut names) = (Shared::default(), FxHashSet::default());

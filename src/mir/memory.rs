@@ -3,7 +3,7 @@
 use super::cursor::Cursor;
 use super::error::{Cause, Result};
 use super::llvm_ir::{Analysis, TagNodes, metadata_number, pointer_bits};
-use crate::ir::{AddressSpace, AliasFacts, MemoryAccess, MemoryFlags, Place};
+use crate::ir::{AccessBase, AddressSpace, AliasFacts, MemoryAccess, MemoryFlags};
 
 pub(super) struct MemoryReader<'r, 'a> {
     pub analysis: Analysis<'r, 'a>,
@@ -42,7 +42,7 @@ impl<'a> MemoryReader<'_, 'a> {
         if matches!(cursor.skip_blanks().word(), "from" | "into" | "on") {
             (access.place, access.address_space) = self.place(cursor.skip_blanks());
             access.offset = offset(cursor).unwrap_or_else(|| {
-                access.place = Place::Unknown;
+                access.place = AccessBase::Unknown;
                 0
             });
         }
@@ -64,7 +64,7 @@ impl<'a> MemoryReader<'_, 'a> {
     }
 
     /// What the access is from or into. Whatever is not understood may be anywhere.
-    fn place(&mut self, cursor: &mut Cursor<'a>) -> (Place, AddressSpace) {
+    fn place(&mut self, cursor: &mut Cursor<'a>) -> (AccessBase, AddressSpace) {
         let start = cursor.at;
         let pointer = if cursor.eat_str("%ir.") {
             self.analysis.local_pointer(cursor.name())
@@ -79,14 +79,15 @@ impl<'a> MemoryReader<'_, 'a> {
         } else if cursor.eat_str("%stack.") {
             let index = cursor.number().and_then(|index| u32::try_from(index).ok());
             cursor.name();
-            let slot = |index| Place::Slot { index, spill: self.spill_slots.binary_search(&index).is_ok() };
-            return (index.map_or(Place::Unknown, slot), AddressSpace::PRIVATE);
+            let slot =
+                |index| AccessBase::Stack { index, spill: self.spill_slots.binary_search(&index).is_ok() };
+            return (index.map_or(AccessBase::Unknown, slot), AddressSpace::PRIVATE);
         } else if matches!(cursor.word(), "constant-pool" | "got" | "jump-table") {
-            return (Place::Constant, AddressSpace::CONSTANT);
+            return (AccessBase::Constant, AddressSpace::CONSTANT);
         } else {
             None
         };
-        pointer.map_or_else(Default::default, |(id, address_space)| (Place::Pointer(id), address_space))
+        pointer.map_or_else(Default::default, |(id, address_space)| (AccessBase::Pointer(id), address_space))
     }
 }
 

@@ -24,35 +24,15 @@
 
 mod assembly;
 mod machine_ir;
+mod options;
 #[cfg(test)]
 mod tests;
 
 use crate::Error;
 pub use crate::asm::Assembler;
 pub use crate::hazard::{Finding, Place, Report, Rule, Surplus};
-use crate::isa::Cpu;
 use crate::mir::{Module, is_mir};
-
-/// How to check or pad.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The CPU. By default, the one that the text names.
-    pub cpu: Option<Cpu>,
-    /// The names of [`rules`] to turn off.
-    pub without_rules: Vec<String>,
-    /// What expands macros and symbols, if the text has any.
-    pub assembler: Assembler,
-}
-
-/// A text with its hazards padded.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Padded {
-    /// The input, byte for byte, with lines of padding added.
-    pub text: String,
-    /// The hazards of the input. Any that is not [`repairable`](Finding::repairable) is still there.
-    pub report: Report,
-}
+pub use options::{Options, Padded};
 
 /// Every rule, of every CPU.
 ///

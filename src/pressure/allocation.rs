@@ -32,11 +32,11 @@ pub fn allocated(function: &Function, liveness: &Liveness, cpu: Cpu) -> Pressure
     queue.sort_by_cached_key(|request| Reverse(request.priority(ceiling, points)));
 
     let (mut files, mut pinned_vgprs) = (Files { vgprs: Vec::new(), agprs: Vec::new(), points }, 0);
-    let mut places: IndexVec<VirtualId, Option<Place>> = index_vec::index_vec![None; intervals.len()];
+    let mut places: IndexVec<VirtualId, Option<RunStart>> = index_vec::index_vec![None; intervals.len()];
     for request in queue {
         let hints = request.interval.copies.iter().filter_map(|&other| match other {
             Register::Virtual { id, .. } => places[id],
-            Register::Physical(own) => Some(Place { bank: own.bank, first: usize::from(own.first / 2) }),
+            Register::Physical(own) => Some(RunStart { bank: own.bank, first: usize::from(own.first / 2) }),
         });
         let place = files.assign(&request, hints);
         places[request.id] = place;
@@ -84,7 +84,7 @@ impl<'a> Request<'a> {
         (has_fixed_hint, is_global, is_pinned, self.words, if is_global { length } else { points - start })
     }
 
-    fn accepts(&self, place: Place) -> bool {
+    fn accepts(&self, place: RunStart) -> bool {
         let is_either = self.bank == Bank::AnyVector && matches!(place.bank, Bank::Vgpr | Bank::Agpr);
         (is_either || self.bank == place.bank) && place.first.is_multiple_of(self.alignment)
     }
@@ -102,7 +102,7 @@ impl<'a> Request<'a> {
 
 /// The start of a run of registers.
 #[derive(Clone, Copy)]
-struct Place {
+struct RunStart {
     bank: Bank,
     first: usize,
 }
@@ -116,9 +116,9 @@ struct Files {
 
 impl Files {
     /// Takes the first of `hints` that is free, or else the lowest free run.
-    fn assign(&mut self, request: &Request, hints: impl Iterator<Item = Place>) -> Option<Place> {
+    fn assign(&mut self, request: &Request, hints: impl Iterator<Item = RunStart>) -> Option<RunStart> {
         let pieces: SmallVec<[_; 8]> = request.pieces().collect();
-        let is_free = |place: &Place| {
+        let is_free = |place: &RunStart| {
             let file = if place.bank == Bank::Agpr { &self.agprs } else { &self.vgprs };
             let clashes = |(word, span): &(usize, Range<usize>)| {
                 let taken = file.get(place.first + word);
@@ -127,7 +127,8 @@ impl Files {
             !pieces.iter().any(clashes)
         };
         let bank = if request.bank == Bank::Agpr { Bank::Agpr } else { Bank::Vgpr };
-        let mut in_turn = (0..MOST_REGISTERS).step_by(request.alignment).map(|first| Place { bank, first });
+        let mut in_turn =
+            (0..MOST_REGISTERS).step_by(request.alignment).map(|first| RunStart { bank, first });
         let hinted = hints.filter(|&place| request.accepts(place)).find(is_free);
         let place = hinted.or_else(|| in_turn.find(is_free))?;
         let file = if place.bank == Bank::Agpr { &mut self.agprs } else { &mut self.vgprs };

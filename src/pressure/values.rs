@@ -40,7 +40,7 @@ pub struct Values {
 
 /// Lanes whose writer has not been met yet, walking backwards.
 #[derive(Clone)]
-struct Open {
+struct UnwrittenLanes {
     bank: Bank,
     lanes: Lanes,
     readers: Readers,
@@ -56,10 +56,10 @@ impl Values {
             written: instructions.iter().map(|_| Pressure::default()).collect(),
             read: instructions.iter().map(|_| SmallVec::new()).collect(),
         };
-        let mut open: FxHashMap<VirtualId, SmallVec<[Open; 1]>> = FxHashMap::default();
+        let mut open: FxHashMap<VirtualId, SmallVec<[UnwrittenLanes; 1]>> = FxHashMap::default();
         let at_exit = |id, bank| match live.lanes(id) {
             0 => smallvec![],
-            lanes => smallvec![Open { bank, lanes, readers: Readers::new(), outlives: true }],
+            lanes => smallvec![UnwrittenLanes { bank, lanes, readers: Readers::new(), outlives: true }],
         };
         for (index, instruction) in instructions.iter().enumerate().rev() {
             let node = NodeId::from_usize(index);
@@ -87,7 +87,7 @@ impl Values {
         found
     }
 
-    fn close(&mut self, piece: &Open, lanes: Lanes, writer: Option<NodeId>) {
+    fn close(&mut self, piece: &UnwrittenLanes, lanes: Lanes, writer: Option<NodeId>) {
         let size = Pressure::of(piece.bank, piece.lanes & lanes);
         let readers = if piece.outlives { Readers::new() } else { piece.readers.clone() };
         readers.iter().for_each(|&reader| self.read[reader].push(self.values.next_idx()));
@@ -124,7 +124,7 @@ impl Values {
 }
 
 /// Splits the pieces that `lanes` cuts, so that every lane of a piece has the same readers.
-fn add_reader(pieces: &mut SmallVec<[Open; 1]>, bank: Bank, lanes: Lanes, node: NodeId) {
+fn add_reader(pieces: &mut SmallVec<[UnwrittenLanes; 1]>, bank: Bank, lanes: Lanes, node: NodeId) {
     let mut uncovered = lanes;
     for index in 0..pieces.len() {
         let piece = &pieces[index];
@@ -133,12 +133,12 @@ fn add_reader(pieces: &mut SmallVec<[Open; 1]>, bank: Bank, lanes: Lanes, node: 
             continue;
         }
         if piece.lanes & !lanes != 0 {
-            pieces.push(Open { lanes: piece.lanes & !lanes, ..piece.clone() });
+            pieces.push(UnwrittenLanes { lanes: piece.lanes & !lanes, ..piece.clone() });
         }
         pieces[index].lanes &= lanes;
         pieces[index].readers.push(node);
     }
     if uncovered != 0 {
-        pieces.push(Open { bank, lanes: uncovered, readers: smallvec![node], outlives: false });
+        pieces.push(UnwrittenLanes { bank, lanes: uncovered, readers: smallvec![node], outlives: false });
     }
 }

@@ -9,7 +9,7 @@ use crate::ir::{
 };
 use crate::isa::{Bank, Lanes, Opcode};
 use crate::schedule::limits;
-use crate::schedule::regions::takes_part;
+use crate::schedule::spans::takes_part;
 
 /// The widest register class has this many 32-bit words.
 const MAX_WORDS: u32 = 32;

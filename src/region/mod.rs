@@ -15,7 +15,7 @@ use crate::ir::{
     VirtualId,
 };
 use crate::pressure::Liveness;
-use crate::schedule::regions::{spans, takes_part};
+use crate::schedule::spans::{spans, takes_part};
 
 /// The instructions between two scheduling boundaries, with the pipelines that they ask for and the registers
 /// that are live around them. Instructions are numbered from 0 in their input order; hints and debug values

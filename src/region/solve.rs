@@ -7,7 +7,8 @@ use crate::graph::NodeId;
 use crate::ir::{Function, Origin};
 use crate::isa::Cpu;
 use crate::report::{RegionReport, Warning};
-use crate::schedule::regions::{regions, takes_part};
+use crate::schedule::regions::regions;
+use crate::schedule::spans::takes_part;
 use crate::{Options, pipeline, schedule};
 
 /// A legal order of a region, and how good it is.

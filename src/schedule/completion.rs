@@ -15,24 +15,24 @@ use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags};
 use crate::wait::{InFlight, Pending, at_block_starts};
 
 /// Pairs of indices in one block, sorted. The first instruction stays above the second.
-pub type Orders = Vec<(usize, usize)>;
+pub type Pairs = Vec<(usize, usize)>;
 
 /// By counter.
 type Exposed = [bool; Counter::COUNT];
 
 /// The orders of each block. Inline assembly must have been read.
-pub fn orders(function: &Function, cpu: Cpu) -> IndexVec<BlockId, Orders> {
+pub fn orders(function: &Function, cpu: Cpu) -> IndexVec<BlockId, Pairs> {
     let mut firsts = IndexVec::<BlockId, usize>::new();
     function.blocks.iter().fold(0, |first, block| {
         firsts.push(first);
         first + block.instructions.len()
     });
     let run = |block: BlockId, state: &mut _, exposed| {
-        let walk = Walk {
+        let walk = CompletionPass {
             function,
             cpu,
             first: firsts[block],
-            orders: Orders::new(),
+            orders: Pairs::new(),
             debts: Vec::new(),
             unseen: Vec::new(),
             last_wait: None,
@@ -97,7 +97,7 @@ struct Debt<'f> {
 }
 
 /// One pass through one block. An access's id is its index, plus the instructions of all the blocks before.
-struct Walk<'f> {
+struct CompletionPass<'f> {
     function: &'f Function,
     cpu: Cpu,
     /// The id of the block's first instruction.
@@ -108,16 +108,16 @@ struct Walk<'f> {
     /// What inline assembly has loaded, each with the first index at which a wait may be meant for it.
     unseen: Vec<(Register, usize)>,
     last_wait: Option<usize>,
-    orders: Orders,
+    orders: Pairs,
 }
 
-impl<'f> Walk<'f> {
+impl<'f> CompletionPass<'f> {
     fn through(
         mut self,
         instructions: &'f [Instruction],
         state: &mut InFlight<'f>,
         exposed: Exposed,
-    ) -> Orders {
+    ) -> Pairs {
         self.unseen.extend(state.iter().filter(|one| one.is_inline).filter_map(|one| Some((one.result?, 0))));
         for (index, instruction) in instructions.iter().enumerate().filter(|(_, one)| !one.is_debug()) {
             self.at = index;

@@ -1,6 +1,6 @@
 //! Reads the pipelines that a region's hints ask for.
 
-use super::regions::{spans, takes_part};
+use super::spans::{spans, takes_part};
 use crate::graph::Graph;
 use crate::ir::Instruction;
 use crate::isa::{Cpu, Opcode};

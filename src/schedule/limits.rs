@@ -2,7 +2,7 @@
 //!
 //! Both limits on size are many times the largest real kernel, and keep the search under 1 GB.
 
-use super::regions::{spans, takes_part};
+use super::spans::{spans, takes_part};
 use crate::ir::{Function, Instruction};
 use crate::isa::Opcode;
 use crate::pipeline::MOST_NODES;

@@ -6,7 +6,7 @@
 
 use index_vec::IndexVec;
 
-use super::regions::spans;
+use super::spans::spans;
 use crate::ir::{BlockId, Function, Instruction, Origin, Register, RegisterOperand};
 use crate::isa::{Opcode, PhysicalRegister};
 use crate::report::Warning;
@@ -43,7 +43,7 @@ pub fn settle(function: &mut Function) -> Result<Option<Warning>, Option<Origin>
 
 /// What M0 may hold, as far as the compiler's own readers care.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Held {
+struct M0State {
     /// Whether the compiler's last write may be anything but the 0 of a null address.
     is_address: bool,
     /// A statement that has replaced the compiler's value.
@@ -52,7 +52,7 @@ struct Held {
     saved_by: Option<Origin>,
 }
 
-impl Held {
+impl M0State {
     fn or(self, other: Self) -> Self {
         Self {
             is_address: self.is_address || other.is_address,
@@ -67,8 +67,8 @@ impl Held {
 fn overwritten_for_compiler(function: &Function) -> Option<Origin> {
     function.instructions().find(|one| sets_m0_unseen(one))?;
     let feeds_compiler = !assembly_reads_m0(function);
-    let mut starts: IndexVec<BlockId, Option<Held>> = function.blocks.iter().map(|_| None).collect();
-    let mut open = vec![(BlockId::new(0), Held::default())];
+    let mut starts: IndexVec<BlockId, Option<M0State>> = function.blocks.iter().map(|_| None).collect();
+    let mut open = vec![(BlockId::new(0), M0State::default())];
     while let Some((block, arriving)) = open.pop() {
         let mut held = starts[block].map_or(arriving, |known| known.or(arriving));
         if starts[block].replace(held) == Some(held) {
@@ -88,7 +88,7 @@ fn overwritten_for_compiler(function: &Function) -> Option<Origin> {
                 };
                 held.overwritten_by = one.origin.filter(|_| !is_meant);
             } else if one.inline_asm.is_none() && uses_of_m0(one).any(RegisterOperand::is_def) {
-                held = Held { is_address: !is_zero(one), ..Held::default() };
+                held = M0State { is_address: !is_zero(one), ..M0State::default() };
             }
         }
         open.extend(function.blocks[block].successors.iter().map(|&next| (next, held)));

@@ -15,8 +15,10 @@ mod inline;
 pub mod limits;
 mod m0;
 mod plan;
+mod planner;
 pub mod regions;
 mod relocate;
+pub mod spans;
 pub mod supply;
 #[cfg(test)]
 mod tests;
@@ -37,7 +39,7 @@ use crate::pipeline::Effort;
 use crate::report::{Report, Warning};
 use attempt::Attempt;
 use commit::commit;
-use plan::Planner;
+use planner::Planner;
 
 /// Schedules `function` in place. The report's lines are left for the caller to fill in.
 pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::spans::{spans, takes_part};
 use super::{completion, fixed, hints};
 use crate::graph::{self, Dependence, Edge, NodeId};
 use crate::ir::{BlockId, Function, Instruction};
@@ -29,11 +30,6 @@ impl Region {
     }
 }
 
-/// Whether the instruction is a node of its region, or a boundary: whether it is ordered and timed at all.
-pub fn takes_part(instruction: &Instruction) -> bool {
-    !instruction.is_debug() && !instruction.is_hint()
-}
-
 /// Every region, in layout order, and the most that is live at any boundary.
 pub fn regions(function: &Function, cpu: Cpu) -> (Vec<Region>, Pressure) {
     regions_with(function, &Liveness::new(function), cpu)
@@ -46,16 +42,6 @@ pub(super) fn regions_with(function: &Function, liveness: &Liveness, cpu: Cpu) -
         blocks.map(|block| regions_of(function, block, liveness, &orders[block], cpu)).collect();
     let at_boundaries = found.iter().map(|found| found.1).fold(Pressure::default(), Pressure::max);
     (found.into_iter().flat_map(|found| found.0).collect(), at_boundaries)
-}
-
-/// The runs of a block's instructions that hold no boundary.
-pub fn spans(instructions: &[Instruction]) -> Vec<Range<usize>> {
-    let mut start = 0;
-    let runs = instructions.split(Instruction::is_boundary).map(|run| {
-        start += run.len() + 1;
-        start - run.len() - 1..start - 1
-    });
-    runs.filter(|span| instructions[span.clone()].iter().any(|instruction| !instruction.is_debug())).collect()
 }
 
 fn regions_of(

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use petgraph::algo::dinics;
 use petgraph::graph::DiGraph;
 
-use super::{hints, regions};
+use super::hints;
+use super::spans::takes_part;
 use crate::ir::Instruction;
 use crate::isa::class;
 use crate::pipeline::Barrier;
@@ -106,7 +107,7 @@ impl Leftovers {
         if barriers.is_empty() {
             return Self::default();
         }
-        let nodes = region.iter().filter(|instruction| regions::takes_part(instruction));
+        let nodes = region.iter().filter(|instruction| takes_part(instruction));
         Self::new(&nodes.map(Instruction::classes).collect::<Vec<_>>(), &barriers)
     }
 

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::regions::{Region, takes_part};
+use super::regions::Region;
+use super::spans::takes_part;
 use crate::ir::{BlockId, Function, Instruction};
 use crate::isa::Cpu;
 use crate::timing::{Parameters, Program};

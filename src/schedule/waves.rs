@@ -5,7 +5,7 @@
 
 use super::analysis::Analysis;
 use super::attempt::Attempt;
-use super::plan::{Planner, is_clearly_more};
+use super::planner::{Planner, is_clearly_more};
 use crate::pressure::{Margin, Pressure};
 
 /// Each is a whole plan of the function. With two, loops of generated shapes are 0.5% slower, and with one 2%.

@@ -39,7 +39,7 @@ pub fn repair(
     let added_events = demands.align(&events, cpu)?;
     let run = |block: BlockId, state: &mut _| {
         let (event, barrier) = firsts[block];
-        let mut walk = Walk {
+        let mut walk = RepairPass {
             cpu,
             demands,
             allowed,
@@ -80,7 +80,7 @@ struct Shelter {
 }
 
 /// One pass through one block.
-struct Walk<'a> {
+struct RepairPass<'a> {
     cpu: Cpu,
     demands: &'a Demands,
     allowed: Option<&'a [AtBarrier]>,
@@ -94,7 +94,7 @@ struct Walk<'a> {
     found: Found,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> RepairPass<'a> {
     fn through<'f>(&mut self, instructions: &'f [Instruction], state: &mut InFlight<'f>) {
         let end = instructions.iter().position(|one| one.is(OpcodeFlags::TERMINATOR));
         let (body, terminators) = instructions.split_at(end.unwrap_or(instructions.len()));

@@ -1,6 +1,6 @@
 //! Floating-point operations as hashes: equal where the operation and the operands are, however they are written.
 
-use super::operands::Type;
+use super::operands::Format;
 use super::state::hash;
 
 /// A result, and the hash of what was rounded to give it.
@@ -8,7 +8,7 @@ pub(super) type Rounded = (u64, Option<u64>);
 
 /// Sums, products and changes of format, which are all cases of `a * b + c`. `context` is whatever else the result
 /// depends on.
-pub(super) fn evaluate(name: &str, result: Type, sources: &[f64], context: u64) -> Option<Rounded> {
+pub(super) fn evaluate(name: &str, result: Format, sources: &[f64], context: u64) -> Option<Rounded> {
     let (a, b, c) = match (name, sources) {
         ("add", &[a, b]) => (a, 1.0, b),
         ("sub", &[a, b]) => (a, 1.0, -b),

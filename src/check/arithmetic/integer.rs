@@ -1,10 +1,10 @@
 //! The integer and bit operations that compilers choose between, for addresses and for packing. Carries are left out.
 
-use super::operands::{Operation, field};
+use super::operands::{Decoded, field};
 use super::state::{either, hash};
 
 /// `None` for an operation that is not known. A source that is missing is 0.
-pub(super) fn evaluate(operation: &Operation, name: &str, old: u64, [a, b, c]: [u64; 3]) -> Option<u64> {
+pub(super) fn evaluate(operation: &Decoded, name: &str, old: u64, [a, b, c]: [u64; 3]) -> Option<u64> {
     let (input, bits) = (operation.input.0, operation.result.bits());
     let signed = input.starts_with('i');
     let extend =

@@ -1,13 +1,13 @@
 //! Loads and stores, byte by byte, so that it does not matter how they are merged. Only spills are remembered.
 
-use super::operands::{Operation, Type, field, value_of, words_of, write};
-use super::state::{Location, State, hash};
+use super::operands::{Decoded, Format, field, value_of, words_of, write};
+use super::state::{LaneState, Location, hash};
 use crate::asm::{Value, Written};
 
 /// Makes scalar loads positive multiples of 16, which compilers may assume of a kernel's arguments.
 const ARGUMENT_MASK: [u8; 4] = [0xf0, 0xff, 0xff, 0x7f];
 
-pub(super) fn load(operation: &Operation, state: &mut State) {
+pub(super) fn load(operation: &Decoded, state: &mut LaneState) {
     let Some((result, address)) = operation.words.operands.split_first() else { return };
     let old = words_of(state, result);
     let size = short_size(operation).unwrap_or(4 * old.len());
@@ -34,7 +34,7 @@ pub(super) fn load(operation: &Operation, state: &mut State) {
 }
 
 /// Gives a hash for each byte that others can see.
-pub(super) fn store(operation: &Operation, state: &mut State) -> Vec<u64> {
+pub(super) fn store(operation: &Decoded, state: &mut LaneState) -> Vec<u64> {
     let mut address = operation.words.operands.to_vec();
     let first = usize::from(!operation.mnemonic.starts_with("buffer")).min(address.len());
     let last = (first + if is_pair(operation) { 2 } else { 1 }).min(address.len());
@@ -50,7 +50,7 @@ pub(super) fn store(operation: &Operation, state: &mut State) -> Vec<u64> {
 }
 
 /// What tells memories apart, and LDS from what it was before a barrier. `None` is private memory.
-fn space(operation: &Operation, state: &State) -> Option<u64> {
+fn space(operation: &Decoded, state: &LaneState) -> Option<u64> {
     let name = operation.mnemonic;
     // Without flat scratch, a spill is a buffer access with no VGPR offset.
     let is_off = operation.words.operands.get(1).is_some_and(|offset| offset.value == Value::Off);
@@ -62,8 +62,8 @@ fn space(operation: &Operation, state: &State) -> Option<u64> {
 
 /// The low word of each byte's address. A buffer's descriptor starts with its base.
 fn addresses(
-    operation: &Operation,
-    state: &State,
+    operation: &Decoded,
+    state: &LaneState,
     parts: &[Written],
     size: usize,
 ) -> impl Iterator<Item = u32> + use<> {
@@ -72,7 +72,11 @@ fn addresses(
     let scaled =
         operation.words.modifier("scale_offset").map(|_| usize::from(operation.mnemonic.starts_with("s_")));
     let part = |(index, part)| {
-        (value_of(state, part, Type("b32")) as u32).wrapping_mul(if scaled == Some(index) { size } else { 1 })
+        (value_of(state, part, Format("b32")) as u32).wrapping_mul(if scaled == Some(index) {
+            size
+        } else {
+            1
+        })
     };
     let base = parts.iter().enumerate().map(part).fold(number("offset"), u32::wrapping_add);
     let element = if is_pair(operation) { size / 2 } else { size };
@@ -85,12 +89,12 @@ fn addresses(
         .take(size as usize)
 }
 
-fn is_pair(operation: &Operation) -> bool {
+fn is_pair(operation: &Decoded) -> bool {
     ["read2", "write2", "2addr"].iter().any(|part| operation.mnemonic.contains(part))
 }
 
 /// The bytes of an access that is narrower than a register.
-fn short_size(operation: &Operation) -> Option<usize> {
+fn short_size(operation: &Decoded) -> Option<usize> {
     operation.mnemonic.split('_').filter(|_| !operation.mnemonic.contains("_tr")).find_map(
         |part| match part {
             "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => Some(1),

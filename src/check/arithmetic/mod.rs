@@ -36,15 +36,12 @@ mod walk;
 use rustc_hash::FxHashSet;
 
 use crate::asm::Listing;
-use crate::ir::Origin;
 use crate::isa::Cpu;
+use state::Observation;
 
 /// The descriptor's fields that change what an instruction computes.
 const FLOAT_MODES: [&str; 4] =
     [".amdhsa_float_", ".amdhsa_ieee_mode", ".amdhsa_dx10_clamp", ".amdhsa_fp16_overflow"];
-
-/// The hash of something that a build rounds, compares or stores, and the instruction that does so.
-type Event = (u64, Origin);
 
 /// The first difference between two whole assembly texts, or why none can be ruled out.
 pub(crate) fn difference(ours: &str, stock: &str, cpu: Cpu) -> Option<String> {
@@ -67,7 +64,7 @@ pub(crate) fn difference(ours: &str, stock: &str, cpu: Cpu) -> Option<String> {
 
 struct Build<'a> {
     listing: Listing<'a>,
-    events: Vec<Event>,
+    events: Vec<Observation>,
 }
 
 impl<'a> Build<'a> {

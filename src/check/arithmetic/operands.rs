@@ -1,10 +1,10 @@
 //! An instruction without its encoding, and the reading and writing of its operands.
 
-use super::state::{Location, State, by_halves, hash};
+use super::state::{LaneState, Location, by_halves, hash};
 use crate::asm::{Value, Words, Written, integer};
 use crate::isa::immediate::{ABSOLUTE, NEGATE};
 
-/// The modifiers that [`Operation::source`] and [`Operation::placed`] apply, and those that change no result.
+/// The modifiers that [`Decoded::source`] and [`Decoded::placed`] apply, and those that change no result.
 const APPLIED: [&str; 9] = [
     "src0_sel",
     "src1_sel",
@@ -19,9 +19,9 @@ const APPLIED: [&str; 9] = [
 
 /// A type as mnemonics name it, such as `f32`, `bf16` or `u24`.
 #[derive(Clone, Copy, PartialEq, Hash)]
-pub(super) struct Type<'a>(pub &'a str);
+pub(super) struct Format<'a>(pub &'a str);
 
-impl Type<'_> {
+impl Format<'_> {
     /// How much of a register it takes.
     pub fn bits(self) -> u32 {
         self.0
@@ -71,17 +71,17 @@ impl Type<'_> {
 const F16_SCALE: f64 = (1_u128 << 112) as f64;
 
 /// One instruction, or one half of a VOPD pair.
-pub(super) struct Operation<'a> {
+pub(super) struct Decoded<'a> {
     /// Such as `v_add_f32`.
     pub mnemonic: &'a str,
     /// Without the unit and the types: `add`.
     pub name: &'a str,
-    pub result: Type<'a>,
-    pub input: Type<'a>,
+    pub result: Format<'a>,
+    pub input: Format<'a>,
     pub words: Words<'a>,
 }
 
-impl<'a> Operation<'a> {
+impl<'a> Decoded<'a> {
     pub fn read(text: &'a str) -> Result<Self, String> {
         let (mnemonic, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text, ""));
         let mnemonic =
@@ -92,7 +92,7 @@ impl<'a> Operation<'a> {
             .1
             .trim_start_matches("dual_")
             .trim_start_matches("s_");
-        let (name, input) = without_type(name).unwrap_or((name, Type("b32")));
+        let (name, input) = without_type(name).unwrap_or((name, Format("b32")));
         let (name, result) = without_type(name).unwrap_or((name, input));
         Ok(Self {
             mnemonic,
@@ -132,12 +132,19 @@ impl<'a> Operation<'a> {
     }
 
     /// The low or high element of a source, as the operation sees it.
-    pub fn source(&self, state: &State, index: usize, kind: Type, high: bool) -> u64 {
+    pub fn source(&self, state: &LaneState, index: usize, kind: Format, high: bool) -> u64 {
         self.sources().get(index).map_or(0, |operand| self.select(state, operand, index, kind, high))
     }
 
     /// The same for an operand that stands in that source's place.
-    pub fn select(&self, state: &State, operand: &Written, index: usize, kind: Type, high: bool) -> u64 {
+    pub fn select(
+        &self,
+        state: &LaneState,
+        operand: &Written,
+        index: usize,
+        kind: Format,
+        high: bool,
+    ) -> u64 {
         let mut value = value_of(state, operand, kind);
         if let Some(control) = self.words.modifiers.iter().find(|modifier| index == 0 && is_dpp(modifier.0)) {
             value = by_halves(|shift| hash((control, (value >> shift) as u16)) as u16) & u64::from(u32::MAX);
@@ -171,7 +178,7 @@ impl<'a> Operation<'a> {
     }
 
     /// The words of the result register, once a result of at most 64 bits is in it.
-    pub fn placed(&self, state: &State, value: u64, high: bool) -> u64 {
+    pub fn placed(&self, state: &LaneState, value: u64, high: bool) -> u64 {
         let Some(result) = self.words.operands.first() else { return 0 };
         let old = value_of(state, result, self.result);
         let insert = |old: u64, shift: u32, bits: u32| {
@@ -188,10 +195,10 @@ impl<'a> Operation<'a> {
     }
 }
 
-fn without_type(name: &str) -> Option<(&str, Type<'_>)> {
+fn without_type(name: &str) -> Option<(&str, Format<'_>)> {
     let (rest, last) = name.rsplit_once('_')?;
     let bits = ["bf", "fp", "f", "b", "i", "u"].iter().find_map(|letters| last.strip_prefix(letters))?;
-    bits.parse::<u16>().is_ok().then_some((rest, Type(last)))
+    bits.parse::<u16>().is_ok().then_some((rest, Format(last)))
 }
 
 /// Whether a modifier says which other lane is read.
@@ -207,13 +214,13 @@ pub(super) fn field(value: u64, shift: u32, bits: u32, signed: bool) -> u64 {
 }
 
 /// The first 64 bits of an operand, without its modifiers.
-pub(super) fn value_of(state: &State, operand: &Written, kind: Type) -> u64 {
+pub(super) fn value_of(state: &LaneState, operand: &Written, kind: Format) -> u64 {
     match operand.value {
         Value::Register(_) => {
             words_of(state, operand).iter().take(2).rfold(0, |high, &low| high << 32 | u64::from(low))
         }
         // A literal is the high word of a double.
-        Value::Integer(literal @ 65..=0xffff_ffff) if kind == Type("f64") => (literal as u64) << 32,
+        Value::Integer(literal @ 65..=0xffff_ffff) if kind == Format("f64") => (literal as u64) << 32,
         Value::Integer(literal) => literal as u64,
         Value::Constant => {
             let digits = operand.text.trim_matches(|letter: char| !letter.is_ascii_digit());
@@ -224,9 +231,9 @@ pub(super) fn value_of(state: &State, operand: &Written, kind: Type) -> u64 {
 }
 
 /// All of an operand. A half is moved to the low bits.
-pub(super) fn words_of(state: &State, operand: &Written) -> Vec<u32> {
+pub(super) fn words_of(state: &LaneState, operand: &Written) -> Vec<u32> {
     let Value::Register(register) = operand.value else {
-        return vec![value_of(state, operand, Type("b32")) as u32];
+        return vec![value_of(state, operand, Format("b32")) as u32];
     };
     let word = |half: u16| state.get(Location::Word(register.bank, half / 2)) >> (half % 2 * 16);
     let word = |half| if operand.text == "null" { 0 } else { word(half) };
@@ -234,7 +241,7 @@ pub(super) fn words_of(state: &State, operand: &Written) -> Vec<u32> {
 }
 
 /// Fills a register, or the half of one.
-pub(super) fn write(state: &mut State, operand: &Written, words: &[u32]) {
+pub(super) fn write(state: &mut LaneState, operand: &Written, words: &[u32]) {
     let Value::Register(register) = operand.value else { return };
     for (half, &word) in (register.first..register.first + register.halves).step_by(2).zip(words) {
         let (location, shift) = (Location::Word(register.bank, half / 2), half % 2 * 16);

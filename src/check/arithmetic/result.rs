@@ -2,22 +2,22 @@
 
 use super::float::{self, Rounded};
 use super::integer;
-use super::operands::{Operation, Type, value_of, words_of};
-use super::state::{Location, State, either, hash};
+use super::operands::{Decoded, Format, value_of, words_of};
+use super::state::{LaneState, Location, either, hash};
 use crate::asm::Written;
 use crate::isa::{Opcode, OpcodeFlags};
 
 /// One instruction under way.
-pub(super) struct Step<'s, 'a> {
-    pub state: &'s mut State,
+pub(super) struct Evaluation<'s, 'a> {
+    pub state: &'s mut LaneState,
     /// The hashes of what it has rounded, compared or stored.
     pub seen: Vec<u64>,
     pub writes: Vec<(Written<'a>, Vec<u32>)>,
 }
 
-impl<'a> Step<'_, 'a> {
+impl<'a> Evaluation<'_, 'a> {
     /// The new contents of a result register, or `None` if the operation is not understood.
-    pub fn compute(&mut self, operation: &Operation, result: &Written) -> Option<u64> {
+    pub fn compute(&mut self, operation: &Decoded, result: &Written) -> Option<u64> {
         let old = value_of(self.state, result, operation.result);
         let (bits, count) = (operation.result.bits(), operation.sources().len());
         let source = |index, high| operation.source(self.state, index, operation.input, high);
@@ -27,7 +27,7 @@ impl<'a> Step<'_, 'a> {
         } else if operation.name == "cvt_pk"
             && bits == 16
             && operation.result.is_float()
-            && operation.input == Type("f32")
+            && operation.input == Format("f32")
         {
             let [low, high] = [0, 1].map(|index| [(source(index, false), operation.input)]);
             self.element(operation, "cvt", &low, old)? | self.element(operation, "cvt", &high, old)? << 16
@@ -42,7 +42,7 @@ impl<'a> Step<'_, 'a> {
         Some(if operation.skips_lanes() { either([value, old].into_iter()) } else { value })
     }
 
-    fn plain_sources<'t>(&self, operation: &Operation<'t>, old: u64) -> Vec<(u64, Type<'t>)> {
+    fn plain_sources<'t>(&self, operation: &Decoded<'t>, old: u64) -> Vec<(u64, Format<'t>)> {
         let source = |index| {
             let kind = source_type(operation, index);
             let high = kind.bits() == 16 && operation.flag("op_sel", index) == Some(true);
@@ -55,11 +55,11 @@ impl<'a> Step<'_, 'a> {
 
     fn packed_sources<'t>(
         &self,
-        operation: &Operation<'t>,
+        operation: &Decoded<'t>,
         name: &str,
         old: u64,
         high: bool,
-    ) -> Vec<(u64, Type<'t>)> {
+    ) -> Vec<(u64, Format<'t>)> {
         let kind = operation.input;
         let (select, negate) = if high { ("op_sel_hi", "neg_hi") } else { ("op_sel", "neg_lo") };
         let source = |index| {
@@ -74,17 +74,17 @@ impl<'a> Step<'_, 'a> {
     /// One element of a result.
     fn element(
         &mut self,
-        operation: &Operation,
+        operation: &Decoded,
         name: &str,
-        sources: &[(u64, Type)],
+        sources: &[(u64, Format)],
         old: u64,
     ) -> Option<u64> {
-        let Operation { result, input, .. } = *operation;
+        let Decoded { result, input, .. } = *operation;
         let modifiers = operation.modifiers(&["op_sel", "op_sel_hi", "neg_lo", "neg_hi", "bitop3"]);
         let bits: Vec<_> = sources.iter().map(|source| source.0).collect();
         let numbers: Vec<_> = sources.iter().map(|&(bits, kind)| kind.decode(bits)).collect();
         let context = hash((modifiers, self.state.get(Location::Mode)));
-        let is_plain = |kind: Type| ["f16", "bf16", "f32", "f64"].contains(&kind.0);
+        let is_plain = |kind: Format| ["f16", "bf16", "f32", "f64"].contains(&kind.0);
         let exact = |value| (value, None);
         let (value, key): Rounded = match integer::extremum(name, input.0, &bits).filter(|_| modifiers == 0) {
             Some(value) => exact(value),
@@ -102,8 +102,8 @@ impl<'a> Step<'_, 'a> {
     }
 
     /// Any other instruction equals only itself, on the same operands.
-    pub fn opaque(&mut self, operation: &Operation<'a>, opcode: Opcode) {
-        let Operation { name, result, input, .. } = *operation;
+    pub fn opaque(&mut self, operation: &Decoded<'a>, opcode: Opcode) {
+        let Decoded { name, result, input, .. } = *operation;
         let operands = &operation.words.operands;
         let results = if name.ends_with("_swap") { 2 } else { opcode.def_count().min(1) };
         let accumulates = name.contains("mac") || name.starts_with("dot") && name.ends_with('c');
@@ -111,7 +111,7 @@ impl<'a> Step<'_, 'a> {
         let sources = if reads_all { operands } else { operation.sources() };
         let is_elementwise = !opcode.is(OpcodeFlags::MAY_STORE | OpcodeFlags::VOP3P | OpcodeFlags::DOT)
             && !name.contains("pk");
-        let kind = if is_elementwise { input } else { Type("b32") };
+        let kind = if is_elementwise { input } else { Format("b32") };
         let source = |(index, operand): (usize, &Written)| match words_of(self.state, operand) {
             words if words.len() == 1 => vec![operation.select(self.state, operand, index, kind, false)],
             // The constant 0 may stand for a whole accumulator.
@@ -136,12 +136,12 @@ impl<'a> Step<'_, 'a> {
 }
 
 /// Mixed-precision sources are f32 unless marked, and the addend of a widening multiplication is wide.
-fn source_type<'a>(operation: &Operation<'a>, index: usize) -> Type<'a> {
+fn source_type<'a>(operation: &Decoded<'a>, index: usize) -> Format<'a> {
     match operation.name {
         name if name.starts_with("fma_mix") && operation.flag("op_sel_hi", index) != Some(true) => {
-            Type("f32")
+            Format("f32")
         }
-        name if name.starts_with("fma_mix") && operation.input != Type("bf16") => Type("f16"),
+        name if name.starts_with("fma_mix") && operation.input != Format("bf16") => Format("f16"),
         name if name.starts_with("mad") && index == 2 => operation.result,
         _ => operation.input,
     }

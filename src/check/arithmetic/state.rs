@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use crate::ir::Origin;
 use crate::isa::Bank;
 
 /// A work-item that every work-group has.
@@ -40,17 +41,17 @@ impl Location {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct State {
+pub(super) struct LaneState {
     values: FxHashMap<Location, u32>,
     /// For each open divergent `if`, the state of the lanes that are switched off.
-    waiting: Vec<Rc<State>>,
+    waiting: Vec<Rc<LaneState>>,
     /// Whether those of the innermost `if` are on after all, as between `s_or_saveexec` and its `s_xor`.
     pub all_active: bool,
     /// How many branches on the way here are taken only when no lane is active.
     pub skips: u32,
 }
 
-impl State {
+impl LaneState {
     pub fn get(&self, location: Location) -> u32 {
         self.find(location).unwrap_or_else(|| location.initial())
     }
@@ -123,3 +124,6 @@ pub(super) fn hash(value: impl Hash) -> u64 {
     value.hash(&mut hasher);
     hasher.finish()
 }
+
+/// The hash of something that a build rounds, compares or stores, and the instruction that does so.
+pub(super) type Observation = (u64, Origin);

@@ -1,9 +1,9 @@
 //! Runs one instruction: sorts out its kind, and follows those that move values or switch lanes.
 
-use super::operands::{Operation, Type, value_of, words_of, write};
-use super::result::Step;
-use super::state::{Location, State, hash};
-use super::{Event, float, memory};
+use super::operands::{Decoded, Format, value_of, words_of, write};
+use super::result::Evaluation;
+use super::state::{LaneState, Location, hash};
+use super::{Observation, float, memory};
 use crate::asm::{Listing, Value, Written};
 use crate::ir::Instruction;
 use crate::isa::{Opcode, OpcodeFlags, PhysicalRegister};
@@ -17,8 +17,8 @@ const REPLAY_MODE: &str = "mode, 25, 1)";
 pub(super) fn run(
     listing: &Listing,
     instruction: &Instruction,
-    state: &mut State,
-    events: &mut Vec<Event>,
+    state: &mut LaneState,
+    events: &mut Vec<Observation>,
 ) -> Result<(), String> {
     let (Some(origin), Some(opcode)) = (instruction.origin, instruction.opcode) else { return Ok(()) };
     let text = listing.text_of(origin).to_ascii_lowercase();
@@ -33,8 +33,8 @@ pub(super) fn run(
 }
 
 /// Gives the hashes of what it rounds, compares or stores.
-fn execute(text: &str, opcode: Opcode, state: &mut State) -> Result<Vec<u64>, String> {
-    let mut step = Step { state, seen: Vec::new(), writes: Vec::new() };
+fn execute(text: &str, opcode: Opcode, state: &mut LaneState) -> Result<Vec<u64>, String> {
+    let mut step = Evaluation { state, seen: Vec::new(), writes: Vec::new() };
     if text.starts_with("s_barrier") {
         step.state.set(Location::Barriers, step.state.get(Location::Barriers).wrapping_add(1));
     } else if MODE_WRITES.iter().any(|part| text.contains(part))
@@ -46,15 +46,15 @@ fn execute(text: &str, opcode: Opcode, state: &mut State) -> Result<Vec<u64>, St
     } else if !opcode.is(OpcodeFlags::SOPP | OpcodeFlags::LDS_DMA) && !text.starts_with("s_setreg") {
         // Both halves of a VOPD pair read before either writes.
         for half in text.split("::") {
-            step.operation(&Operation::read(half)?, opcode);
+            step.operation(&Decoded::read(half)?, opcode);
         }
     }
     step.writes.iter().for_each(|(result, words)| write(step.state, result, words));
     Ok(step.seen)
 }
 
-impl<'a> Step<'_, 'a> {
-    fn operation(&mut self, operation: &Operation<'a>, opcode: Opcode) {
+impl<'a> Evaluation<'_, 'a> {
+    fn operation(&mut self, operation: &Decoded<'a>, opcode: Opcode) {
         let name = operation.name;
         let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         self.follow_exec(operation);
@@ -91,7 +91,7 @@ impl<'a> Step<'_, 'a> {
     }
 
     /// LLVM's forms of a divergent `if`, `else` and their end. Anything else only makes the builds seem to differ.
-    fn follow_exec(&mut self, operation: &Operation) {
+    fn follow_exec(&mut self, operation: &Decoded) {
         let register = |index: usize| match operation.words.operands.get(index)?.value {
             Value::Register(register) => Some(register),
             _ => None,
@@ -112,11 +112,11 @@ impl<'a> Step<'_, 'a> {
 
     fn lane(&self, register: &Written, lane: &Written) -> Location {
         let first = if let Value::Register(register) = register.value { register.first } else { u16::MAX };
-        Location::Lane(first, value_of(self.state, lane, Type("b32")))
+        Location::Lane(first, value_of(self.state, lane, Format("b32")))
     }
 
     /// The mask that it writes is never looked at.
-    fn compare(&mut self, operation: &Operation, sources: [Written; 2]) {
+    fn compare(&mut self, operation: &Decoded, sources: [Written; 2]) {
         let (kind, predicate) = (operation.input, operation.name.split_once('_').unwrap_or_default().1);
         if kind.is_float() {
             let [a, b] = [0, 1].map(|index| {

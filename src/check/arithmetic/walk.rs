@@ -2,24 +2,24 @@
 
 use index_vec::index_vec;
 
-use super::state::State;
-use super::{Event, step};
+use super::state::LaneState;
+use super::{Observation, step};
 use crate::asm::Listing;
 use crate::ir::{Block, BlockId, Function, Operand};
 
 /// The events of each block's last run.
-pub(super) fn events(listing: &Listing, kernel: &Function) -> Result<Vec<Event>, String> {
+pub(super) fn events(listing: &Listing, kernel: &Function) -> Result<Vec<Observation>, String> {
     let cfg = kernel.cfg();
     let order = cfg.reverse_postorder();
     let mut position = index_vec![0; kernel.blocks.len()];
     order.iter().enumerate().for_each(|(at, &block)| position[block] = at);
-    let mut arrivals: Vec<Vec<(usize, State)>> = vec![Vec::new(); order.len()];
+    let mut arrivals: Vec<Vec<(usize, LaneState)>> = vec![Vec::new(); order.len()];
     let mut events = vec![Vec::new(); order.len()];
     let mut repeated = vec![false; order.len()];
     let (mut at, mut carried) = (0, None);
     while let Some(block) = order.get(at).map(|&id| &kernel.blocks[id]) {
         let mut state =
-            carried.take().unwrap_or_else(|| State::join(arrivals[at].iter().map(|path| &path.1)));
+            carried.take().unwrap_or_else(|| LaneState::join(arrivals[at].iter().map(|path| &path.1)));
         events[at].clear();
         for instruction in &block.instructions {
             step::run(listing, instruction, &mut state, &mut events[at])?;

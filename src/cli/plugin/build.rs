@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use rayon::prelude::*;
 
-use super::{DEFAULT_PLUGIN, source};
+use super::source;
 use crate::cli::files;
 use crate::cli::outcome::Failure;
 
@@ -136,3 +136,5 @@ fn output_of(command: &mut Command) -> Result<String, Failure> {
         failed => Err(Failure::about(&program, format!("failed with {}", failed.status))),
     }
 }
+
+pub(super) const DEFAULT_PLUGIN: &str = "wavesched-llvm.so";

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::DEFAULT_PLUGIN;
+use super::build::DEFAULT_PLUGIN;
 use crate::cli::files;
 use crate::cli::outcome::Failure;
 

@@ -8,8 +8,6 @@ use super::outcome::{Failure, Outcome};
 use build::Build;
 use flags::Flags;
 
-const DEFAULT_PLUGIN: &str = "wavesched-llvm.so";
-
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]

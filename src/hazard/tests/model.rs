@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::hazard::profile::{Class, Profile};
-use crate::hazard::table::{COMPLETE, Counts, RULES, Row, Scope, Side, listed_class, rows};
+use crate::hazard::Profile;
+use crate::hazard::class::Class;
+use crate::hazard::table::{COMPLETE, Counted, RULES, Row, Scope, Side, listed_class, rows};
 use crate::ir::Instruction;
 use crate::isa::{Cpu, Opcode};
 
@@ -45,7 +46,7 @@ fn rows_fit_the_pass_that_reads_them() {
         for row in rows(cpu.name()) {
             let name = RULES[row.rule].name;
             assert!(
-                row.counts == Counts::WaitStates || !COMPLETE.contains(&cpu.name()),
+                row.counts == Counted::WaitStates || !COMPLETE.contains(&cpu.name()),
                 "{name} cannot be padded"
             );
             assert!(row.between.is_empty() || row.waits == [2; 4], "{name}: one instruction fits between");
@@ -101,7 +102,7 @@ fn cell(cpu: &str, rule: usize) -> String {
     let figures = |row: &Row| match row.waits {
         [0, 0, 0, 0] => "✓".into(),
         [first, ..] if row.waits == [first; 4] => first.to_string(),
-        [_, _, eight, sixteen] if row.counts == Counts::Valu => format!("{eight}/{sixteen}"),
+        [_, _, eight, sixteen] if row.counts == Counted::Valu => format!("{eight}/{sixteen}"),
         waits => waits.map(|waits| waits.to_string()).join("/"),
     };
     let names = |any: Class, none: Class| {

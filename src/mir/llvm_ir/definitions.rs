@@ -4,77 +4,18 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
+use super::operation::IrValueId;
+use super::operation::{Definition, Integer, NeverWraps, Operation, Operator, ScaledIndex};
 use super::types::{Parts, address_space, pointer_type};
-use super::values::{Source, ValueId, Values};
+use super::values::{IrValues, Source};
 use crate::ir::{AddressSpace, Root, sign_extend};
 use crate::mir::cursor::{Cursor, split_commas};
 
 /// A space that no rule holds for.
 const UNKNOWN_SPACE: AddressSpace = AddressSpace(u32::MAX);
 
-/// An index of `getelementptr` that is not a constant.
-#[derive(Clone, Copy)]
-pub(super) struct Index {
-    pub value: ValueId,
-    pub bits: u32,
-    pub scale: i64,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    ShiftLeft,
-    ShiftRight,
-    And,
-    Or,
-    Xor,
-}
-
-/// LLVM's `nuw` and `nsw`.
-#[derive(Clone, Copy, Default)]
-pub(super) struct NeverWraps {
-    pub unsigned: bool,
-    pub signed: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Integer {
-    Constant(i64),
-    Value(ValueId),
-}
-
-#[derive(Clone)]
-pub(super) enum Operation {
-    /// An object, an argument, or anything that is not looked into.
-    Root(Root),
-    /// `getelementptr`.
-    Offset { base: ValueId, constant: i64, indices: SmallVec<[Index; 1]>, never_wraps: bool },
-    /// A pointer into the same object, at an offset that is not known.
-    Within(ValueId),
-    /// The same pointer, perhaps in another address space.
-    Cast(ValueId),
-    /// `phi` or `select`.
-    Merge(Rc<[ValueId]>),
-    /// Integer arithmetic.
-    Arithmetic { operator: Operator, left: ValueId, right: Integer, never_wraps: NeverWraps },
-    /// `zext` or `sext`, of a value with so many bits.
-    Extend { value: ValueId, bits: u32, is_signed: bool },
-    /// `select` between integers.
-    Either([Integer; 2]),
-    /// A call whose result is an integer from 0 to this.
-    AtMost(u64),
-}
-
-#[derive(Clone)]
-pub(super) struct Definition {
-    pub operation: Operation,
-    pub space: AddressSpace,
-}
-
-impl<'a> Values<'_, 'a> {
-    pub fn definition(&mut self, id: ValueId) -> Definition {
+impl<'a> IrValues<'_, 'a> {
+    pub fn definition(&mut self, id: IrValueId) -> Definition {
         if let Some(definition) = self.definitions.get(&id) {
             return definition.clone();
         }
@@ -159,7 +100,7 @@ impl<'a> Values<'_, 'a> {
     }
 
     /// The value and the width of `i32 %x`.
-    fn integer(&mut self, typed: &'a str) -> Option<(ValueId, u32)> {
+    fn integer(&mut self, typed: &'a str) -> Option<(IrValueId, u32)> {
         let (bits, value) = integer_type(typed)?;
         Some((self.value(value.starts_with('%').then_some(value)?, typed)?, bits))
     }
@@ -202,7 +143,7 @@ impl<'a> Values<'_, 'a> {
         &mut self,
         element: &'a str,
         operands: impl Iterator<Item = &'a str>,
-    ) -> Option<(i64, SmallVec<[Index; 1]>)> {
+    ) -> Option<(i64, SmallVec<[ScaledIndex; 1]>)> {
         let (mut constant, mut indices) = (0_i64, SmallVec::new());
         let mut current = self.types.get(element, 0)?;
         for (position, operand) in operands.enumerate() {
@@ -221,7 +162,7 @@ impl<'a> Values<'_, 'a> {
             let scale = current.size.cast_signed();
             match known {
                 Some(index) => constant = constant.wrapping_add(index.wrapping_mul(scale)),
-                None => indices.push(Index { value: self.integer(operand)?.0, bits, scale }),
+                None => indices.push(ScaledIndex { value: self.integer(operand)?.0, bits, scale }),
             }
         }
         Some((constant, indices))

@@ -1,8 +1,9 @@
 //! What can be said of the integers that index a pointer: their linear form, and their range. Each search
 //! stops no later than LLVM's.
 
-use super::definitions::{Index, Integer, Operation, Operator};
-use super::values::{ValueId, Values};
+use super::operation::IrValueId;
+use super::operation::{Integer, Operation, Operator, ScaledIndex};
+use super::values::IrValues;
 use crate::ir::{Extension, Linear, Term};
 
 /// The depth of LLVM's `GetLinearExpression`, and of its `computeKnownBits`.
@@ -13,8 +14,8 @@ fn all_ones(bits: u32) -> u64 {
 }
 
 /// An index of a pointer whose offsets have `pointer_bits`, as a term, and as a whole.
-pub(super) fn term(values: &mut Values, index: Index, pointer_bits: u32) -> (Term, Linear) {
-    let Index { value, bits, scale } = index;
+pub(super) fn term(values: &mut IrValues, index: ScaledIndex, pointer_bits: u32) -> (Term, Linear) {
+    let ScaledIndex { value, bits, scale } = index;
     let extension = if bits < pointer_bits { Extension::Sign } else { Extension::None };
     let whole = Linear { value, extension, bits, scale, offset: 0, never_wraps: bits <= pointer_bits };
     let wide = if bits <= pointer_bits { linear(values, whole) } else { whole };
@@ -32,7 +33,7 @@ pub(super) fn term(values: &mut Values, index: Index, pointer_bits: u32) -> (Ter
 }
 
 /// Moves what arithmetic with constants it can out of the value, into the scale and the offset.
-fn linear(values: &mut Values, mut form: Linear) -> Linear {
+fn linear(values: &mut IrValues, mut form: Linear) -> Linear {
     for _ in 0..STEPS {
         match values.definition(form.value).operation {
             Operation::Extend { value, bits, is_signed }
@@ -76,7 +77,7 @@ fn linear(values: &mut Values, mut form: Linear) -> Linear {
 }
 
 /// The bits of a value that may be set.
-fn possible_ones(values: &mut Values, value: ValueId, bits: u32, depth: u32) -> u64 {
+fn possible_ones(values: &mut IrValues, value: IrValueId, bits: u32, depth: u32) -> u64 {
     let all = all_ones(bits);
     if depth == STEPS {
         return all;

@@ -6,7 +6,10 @@ mod debug;
 mod definitions;
 mod fences;
 mod integers;
+mod operation;
 mod pointers;
+mod scopes;
+mod settings;
 mod tags;
 mod types;
 mod values;
@@ -16,13 +19,13 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 pub use attributes::read_attributes;
-pub use fences::{FIXED_SCOPES, numbered_scopes, scope_names};
 pub(super) use pointers::Analysis;
+pub use scopes::{FIXED_SCOPES, numbered_scopes, scope_names};
 pub(super) use tags::TagNodes;
 pub(super) use types::pointer_bits;
 
 use super::cursor::{Cursor, Line, unescape};
-use attributes::Settings;
+use settings::AttributeText;
 
 /// A name without its sigil, the same however it was quoted.
 type Name<'a> = Cow<'a, str>;
@@ -45,12 +48,12 @@ pub(super) struct IrDocument<'a> {
     globals: FxHashMap<Name<'a>, &'a str>,
     types: FxHashMap<Name<'a>, &'a str>,
     metadata: FxHashMap<u32, &'a str>,
-    attribute_groups: FxHashMap<u32, Box<Settings<'a>>>,
+    attribute_groups: FxHashMap<u32, Box<AttributeText<'a>>>,
 }
 
 impl<'a> IrDocument<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut document = Self { scopes: fences::scopes(text), ..Self::default() };
+        let mut document = Self { scopes: scopes::scopes(text), ..Self::default() };
         let mut next = Line::at(text, 0);
         while let Some(line) = next {
             next = Line::at(text, line.next);
@@ -85,7 +88,7 @@ impl<'a> IrDocument<'a> {
             self.types.insert(name_of(cursor.name()), value(cursor)?.strip_prefix("type")?);
         } else if cursor.eat_str("attributes") && cursor.skip_blanks().eat(b'#') {
             self.attribute_groups
-                .insert(cursor.number()?.try_into().ok()?, Settings::read(value(cursor)?).into());
+                .insert(cursor.number()?.try_into().ok()?, AttributeText::read(value(cursor)?).into());
         } else if cursor.eat_str("target") && cursor.skip_blanks().eat_str("triple") {
             self.triple = Cursor::over(value(cursor)?).string();
         }

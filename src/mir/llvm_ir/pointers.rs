@@ -5,9 +5,10 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::definitions::{Index, Operation};
+use super::operation::IrValueId;
+use super::operation::{Operation, ScaledIndex};
 use super::tags::{TagNodes, TagReader};
-use super::values::{ValueId, Values};
+use super::values::IrValues;
 use super::{Metadata, integers, pointer_bits};
 use crate::ir::{AddressSpace, AliasFacts, Pointer, PointerId, Root, TagsId};
 
@@ -25,10 +26,10 @@ pub(in crate::mir) struct Analysis<'r, 'a> {
     pub metadata: Metadata<'r, 'a>,
     function: &'r str,
     /// Made when first needed.
-    values: Option<Values<'r, 'a>>,
+    values: Option<IrValues<'r, 'a>>,
     tags: TagReader<'r, 'a>,
     pointers: IndexVec<PointerId, Pointer>,
-    ids: FxHashMap<ValueId, PointerId>,
+    ids: FxHashMap<IrValueId, PointerId>,
 }
 
 impl<'r, 'a> Analysis<'r, 'a> {
@@ -57,16 +58,16 @@ impl<'r, 'a> Analysis<'r, 'a> {
 
     fn pointer(
         &mut self,
-        find: impl FnOnce(&mut Values<'r, 'a>) -> Option<ValueId>,
+        find: impl FnOnce(&mut IrValues<'r, 'a>) -> Option<IrValueId>,
     ) -> Option<(PointerId, AddressSpace)> {
-        let values = self.values.get_or_insert_with(|| Values::new(self.metadata.document, self.function));
+        let values = self.values.get_or_insert_with(|| IrValues::new(self.metadata.document, self.function));
         let value = find(values)?;
         let id = *self.ids.entry(value).or_insert_with(|| self.pointers.push(describe(values, value)));
         Some((id, self.pointers[id].address_space))
     }
 }
 
-fn describe(values: &mut Values, value: ValueId) -> Pointer {
+fn describe(values: &mut IrValues, value: IrValueId) -> Pointer {
     let address_space = values.definition(value).space;
     let (object, operation) = underlying_object(values, value);
     let mut pointer = Pointer {
@@ -87,7 +88,7 @@ fn describe(values: &mut Values, value: ValueId) -> Pointer {
     pointer
 }
 
-fn underlying_object(values: &mut Values, mut value: ValueId) -> (ValueId, Operation) {
+fn underlying_object(values: &mut IrValues, mut value: IrValueId) -> (IrValueId, Operation) {
     for _ in 0..POINTER_STEPS {
         match values.definition(value).operation {
             Operation::Offset { base, .. } | Operation::Within(base) | Operation::Cast(base) => value = base,
@@ -99,12 +100,12 @@ fn underlying_object(values: &mut Values, mut value: ValueId) -> (ValueId, Opera
 
 /// The objects that a pointer may be derived from, unless one of them could overlap another.
 fn distinct_objects(
-    values: &mut Values,
-    object: ValueId,
+    values: &mut IrValues,
+    object: IrValueId,
     operation: Operation,
 ) -> Option<SmallVec<[u32; 2]>> {
     let mut objects = SmallVec::new();
-    let mut seen: SmallVec<[ValueId; 4]> = smallvec![object];
+    let mut seen: SmallVec<[IrValueId; 4]> = smallvec![object];
     let mut pending: SmallVec<[_; 2]> = smallvec![(object, operation)];
     while let Some((object, operation)) = pending.pop() {
         match operation {
@@ -124,7 +125,7 @@ fn distinct_objects(
 }
 
 /// Moves the pointer's base back over each `getelementptr`, collecting what it adds.
-fn take_offsets(values: &mut Values, pointer: &mut Pointer) {
+fn take_offsets(values: &mut IrValues, pointer: &mut Pointer) {
     let whole = pointer.base;
     for _ in 0..POINTER_STEPS {
         match values.definition(pointer.base).operation {
@@ -155,7 +156,7 @@ fn has_offsets_of(space: AddressSpace, bits: u32) -> bool {
     space.0 <= LAST_PLAIN_SPACE && pointer_bits(space) == bits
 }
 
-fn add_index(values: &mut Values, pointer: &mut Pointer, index: Index) {
+fn add_index(values: &mut IrValues, pointer: &mut Pointer, index: ScaledIndex) {
     let (term, whole) = integers::term(values, index, pointer.bits);
     pointer.offset = pointer.offset.wrapping_add(whole.offset);
     pointer.never_wraps &= whole.never_wraps;

@@ -6,7 +6,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::{Metadata, metadata_number};
-use crate::ir::{Scope, Tags, TagsId, TypeTag};
+use crate::ir::{AliasScope, AliasTags, TagsId, TypeTag};
 use crate::mir::cursor::{Cursor, split_commas};
 
 /// How deeply types may nest. Only a cycle goes further.
@@ -25,10 +25,10 @@ type TypeNode<'a> = (&'a str, Vec<(u32, u64)>);
 
 pub(super) struct TagReader<'r, 'a> {
     metadata: Metadata<'r, 'a>,
-    pub tags: IndexVec<TagsId, Tags>,
+    pub tags: IndexVec<TagsId, AliasTags>,
     ids: FxHashMap<TagNodes, TagsId>,
-    scope_lists: FxHashMap<u32, Arc<[Scope]>>,
-    scopes: FxHashMap<u32, Option<Scope>>,
+    scope_lists: FxHashMap<u32, Arc<[AliasScope]>>,
+    scopes: FxHashMap<u32, Option<AliasScope>>,
     type_tags: FxHashMap<u32, Option<Arc<TypeTag>>>,
     /// LLVM merges nodes that say the same, so domains and types are numbered by what they say.
     domains: FxHashMap<&'a str, u32>,
@@ -60,7 +60,7 @@ impl<'r, 'a> TagReader<'r, 'a> {
         if let Some(id) = self.ids.get(&nodes) {
             return Some(*id);
         }
-        let tags = Tags {
+        let tags = AliasTags {
             scopes: nodes.scopes.map(|list| self.scope_list(list)).unwrap_or_default(),
             noalias: nodes.noalias.map(|list| self.scope_list(list)).unwrap_or_default(),
             type_tag: nodes.tbaa.and_then(|tag| self.type_tag(tag)),
@@ -74,7 +74,7 @@ impl<'r, 'a> TagReader<'r, 'a> {
     }
 
     /// Empty unless every scope is understood: a part of a list could seem excluded where the whole is not.
-    fn scope_list(&mut self, list: u32) -> Arc<[Scope]> {
+    fn scope_list(&mut self, list: u32) -> Arc<[AliasScope]> {
         if !self.scope_lists.contains_key(&list) {
             let items = self.items(list).into_iter().flatten();
             let scopes: Option<Vec<_>> = items.map(|item| self.scope(metadata_number(item)?)).collect();
@@ -85,12 +85,12 @@ impl<'r, 'a> TagReader<'r, 'a> {
         self.scope_lists[&list].clone()
     }
 
-    fn scope(&mut self, id: u32) -> Option<Scope> {
+    fn scope(&mut self, id: u32) -> Option<AliasScope> {
         if !self.scopes.contains_key(&id) {
             let domain = self.items(id).and_then(|mut items| metadata_number(items.nth(1)?));
             let domain = domain
                 .and_then(|domain| Some(*self.domains.entry(self.metadata.node(domain)?).or_insert(domain)));
-            self.scopes.insert(id, domain.map(|domain| Scope { domain, id }));
+            self.scopes.insert(id, domain.map(|domain| AliasScope { domain, id }));
         }
         self.scopes[&id]
     }

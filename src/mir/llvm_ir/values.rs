@@ -2,13 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::definitions::Definition;
+use super::operation::Definition;
+use super::operation::IrValueId;
 use super::types::{Types, pointer_type};
 use super::{IrDocument, Name, name_of};
 use crate::ir::AddressSpace;
 use crate::mir::cursor::{Cursor, Line, split_commas};
-
-pub(super) type ValueId = u32;
 
 /// A longer constant expression is nested too deeply to be worth reading.
 const LONGEST_CONSTANT: usize = 4096;
@@ -27,21 +26,21 @@ pub(super) enum Source<'a> {
     Constant(&'a str),
 }
 
-pub(super) struct Values<'r, 'a> {
+pub(super) struct IrValues<'r, 'a> {
     document: &'r IrDocument<'a>,
     pub types: Types<'r, 'a>,
-    locals: FxHashMap<Name<'a>, ValueId>,
-    globals: FxHashMap<Name<'a>, ValueId>,
-    constants: FxHashMap<&'a str, ValueId>,
+    locals: FxHashMap<Name<'a>, IrValueId>,
+    globals: FxHashMap<Name<'a>, IrValueId>,
+    constants: FxHashMap<&'a str, IrValueId>,
     pub sources: Vec<Source<'a>>,
-    pub definitions: FxHashMap<ValueId, Definition>,
+    pub definitions: FxHashMap<IrValueId, Definition>,
     /// The bits that may be set in a value, as far as a search that has come so deep can tell.
-    pub possible_ones: FxHashMap<(ValueId, u32), u64>,
+    pub possible_ones: FxHashMap<(IrValueId, u32), u64>,
     /// Whether the numbers in the text leave no gap, so that `%ir.7` is the text's `%7`.
     has_true_numbers: bool,
 }
 
-impl<'r, 'a> Values<'r, 'a> {
+impl<'r, 'a> IrValues<'r, 'a> {
     /// Indexes the function's arguments and instructions by name.
     pub fn new(document: &'r IrDocument<'a>, function: &str) -> Self {
         let mut values = Self {
@@ -104,13 +103,13 @@ impl<'r, 'a> Values<'r, 'a> {
     }
 
     /// The value that a memory operand calls `%ir.name`.
-    pub fn local(&self, name: &'a str) -> Option<ValueId> {
+    pub fn local(&self, name: &'a str) -> Option<IrValueId> {
         let is_number = name.starts_with(|first: char| first.is_ascii_digit());
         self.locals.get(&name_of(name)).copied().filter(|_| self.has_true_numbers || !is_number)
     }
 
     /// The value of `%name`, of `@name`, or of a constant pointer. `typed` is the same text with its type.
-    pub fn value(&mut self, text: &'a str, typed: &'a str) -> Option<ValueId> {
+    pub fn value(&mut self, text: &'a str, typed: &'a str) -> Option<IrValueId> {
         let mut cursor = Cursor::over(text.trim_ascii_start());
         if cursor.eat(b'%') {
             self.locals.get(&name_of(cursor.name())).copied()
@@ -125,21 +124,21 @@ impl<'r, 'a> Values<'r, 'a> {
     }
 
     /// The value of `ptr addrspace(3) %p`, or of a bare `@name`.
-    pub fn pointer(&mut self, typed: &'a str) -> Option<ValueId> {
+    pub fn pointer(&mut self, typed: &'a str) -> Option<IrValueId> {
         if typed.starts_with('@') {
             return self.value(typed, typed);
         }
         self.typed_pointer(typed).map(|(id, _)| id)
     }
 
-    pub fn typed_pointer(&mut self, typed: &'a str) -> Option<(ValueId, AddressSpace)> {
+    pub fn typed_pointer(&mut self, typed: &'a str) -> Option<(IrValueId, AddressSpace)> {
         let mut cursor = Cursor::over(typed.trim_ascii());
         let space = pointer_type(&mut cursor)?;
         Some((self.value(cursor.rest(), typed.trim_ascii())?, space))
     }
 }
 
-fn push<'a>(sources: &mut Vec<Source<'a>>, source: Source<'a>) -> ValueId {
+fn push<'a>(sources: &mut Vec<Source<'a>>, source: Source<'a>) -> IrValueId {
     sources.push(source);
-    sources.len() as ValueId - 1
+    sources.len() as IrValueId - 1
 }

@@ -21,7 +21,7 @@ pub fn patterns(region: &Region) -> Vec<Pattern> {
     let reads = region.all(class::DS_READ);
     let writes: Vec<_> =
         region.all(class::DS_WRITE).into_iter().filter(|write| !reads.contains(write)).collect();
-    let writes: Vec<_> = writes.into_iter().map(|node| Write::new(region, node)).collect();
+    let writes: Vec<_> = writes.into_iter().map(|node| LdsWrite::new(region, node)).collect();
     let mut main =
         Main { region, pattern: Pattern::default(), matrices: region.supply(class::MFMA, &matrices) };
     // A loop that is cut at another point writes, waits at a barrier, and only then reads.
@@ -51,7 +51,7 @@ fn spread_valus(region: &Region, matrices: &[NodeId]) -> Pattern {
 }
 
 /// An LDS write.
-struct Write {
+struct LdsWrite {
     node: NodeId,
     /// The permutes that make its data.
     permutes: Vec<NodeId>,
@@ -59,7 +59,7 @@ struct Write {
     refills: Vec<NodeId>,
 }
 
-impl Write {
+impl LdsWrite {
     fn new(region: &Region, node: NodeId) -> Self {
         let permutes: Vec<_> =
             region.inputs(node).filter(|&input| region.is_named(input, "V_PERM_B32")).collect();
@@ -89,7 +89,7 @@ impl Phase {
     /// Takes the loads that `wanted` picks out of `unclaimed`.
     fn new(
         region: &Region,
-        writes: &[&Write],
+        writes: &[&LdsWrite],
         unclaimed: &mut Vec<NodeId>,
         wanted: impl Fn(NodeId) -> bool,
     ) -> Self {
@@ -145,11 +145,11 @@ impl Main<'_> {
         }
     }
 
-    fn writes(&mut self, writes: &[Write]) {
+    fn writes(&mut self, writes: &[LdsWrite]) {
         let (plain, permuted): (Vec<_>, Vec<_>) = writes.iter().partition(|write| write.permutes.is_empty());
         let (paired, single) = pair_up(permuted);
         let mut loads = self.region.all(class::VMEM_READ);
-        let mut refilled = |writes: &[&Write]| {
+        let mut refilled = |writes: &[&LdsWrite]| {
             Phase::new(self.region, writes, &mut loads, |load| {
                 writes.iter().any(|write| write.refills.contains(&load))
             })
@@ -201,8 +201,8 @@ impl Main<'_> {
 }
 
 /// The writes that pair up with another whose permutes read the same loads' registers, and the rest.
-fn pair_up(writes: Vec<&Write>) -> (Vec<&Write>, Vec<&Write>) {
-    let (mut paired, mut single) = (Vec::new(), Vec::<&Write>::new());
+fn pair_up(writes: Vec<&LdsWrite>) -> (Vec<&LdsWrite>, Vec<&LdsWrite>) {
+    let (mut paired, mut single) = (Vec::new(), Vec::<&LdsWrite>::new());
     for write in writes {
         match single.iter().position(|other| !write.refills.is_empty() && other.refills == write.refills) {
             Some(partner) => paired.extend([single.remove(partner), write]),

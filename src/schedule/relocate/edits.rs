@@ -2,9 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::index::{Place, virtual_reads};
+use super::index::virtual_reads;
 use crate::ir::{
-    BlockId, Function, Instruction, Operand, OperandFlags, Register, VirtualId, VirtualRegister,
+    BlockId, Function, Instruction, Operand, OperandFlags, ProgramPoint, Register, VirtualId, VirtualRegister,
 };
 
 #[derive(Default)]
@@ -15,15 +15,15 @@ pub struct Edits {
 }
 
 struct Move {
-    from: Place,
+    from: ProgramPoint,
     result: VirtualId,
-    sites: Vec<Place>,
+    sites: Vec<ProgramPoint>,
     /// Its own block still reads it.
     stays: bool,
 }
 
 impl Edits {
-    pub fn relocate(&mut self, from: Place, result: VirtualId, sites: Vec<Place>, stays: bool) {
+    pub fn relocate(&mut self, from: ProgramPoint, result: VirtualId, sites: Vec<ProgramPoint>, stays: bool) {
         self.moved.insert(result);
         self.moves.push(Move { from, result, sites, stays });
     }
@@ -38,7 +38,7 @@ impl Edits {
 
     pub fn apply(&self, function: &Function) -> Function {
         let mut edited = function.clone();
-        let mut inserted: FxHashMap<Place, Vec<Instruction>> = FxHashMap::default();
+        let mut inserted: FxHashMap<ProgramPoint, Vec<Instruction>> = FxHashMap::default();
         let mut renamed: FxHashMap<(BlockId, VirtualId), VirtualId> = FxHashMap::default();
         for Move { from, result, sites, stays } in self.moves.iter().rev() {
             for (number, site) in sites.iter().enumerate() {
@@ -49,13 +49,13 @@ impl Edits {
                 }
             }
         }
-        let removed: FxHashSet<Place> =
+        let removed: FxHashSet<ProgramPoint> =
             self.moves.iter().filter(|one| !one.stays).map(|one| one.from).collect();
         let lengthened: FxHashSet<_> =
             self.moves.iter().flat_map(|one| virtual_reads(one.from.of(function))).collect();
         for (block, body) in edited.blocks.iter_mut_enumerated() {
             for (index, instruction) in std::mem::take(&mut body.instructions).into_iter().enumerate() {
-                let place = Place { block, index };
+                let place = ProgramPoint { block, index };
                 body.instructions.extend(inserted.remove(&place).into_iter().flatten());
                 body.instructions.extend((!removed.contains(&place)).then_some(instruction));
             }

@@ -4,31 +4,18 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::ir::{BlockId, Function, Instruction, VirtualId};
+use crate::ir::{BlockId, Function, Instruction, ProgramPoint, VirtualId};
 use crate::isa::{Opcode, OpcodeFlags};
 
-/// An instruction of the input, or the point just before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
-    pub block: BlockId,
-    pub index: usize,
-}
+type Places = IndexVec<VirtualId, SmallVec<[ProgramPoint; 1]>>;
 
-impl Place {
-    pub fn of(self, function: &Function) -> &Instruction {
-        &function.blocks[self.block].instructions[self.index]
-    }
-}
-
-type Places = IndexVec<VirtualId, SmallVec<[Place; 1]>>;
-
-pub struct Index {
+pub struct DefUse {
     pub writers: Places,
     /// A moved reader counts at the point where it now stands.
     readers: Places,
 }
 
-impl Index {
+impl DefUse {
     pub fn new(function: &Function) -> Self {
         let mut writers: Places = function.registers.iter().map(|_| SmallVec::new()).collect();
         let mut readers = writers.clone();
@@ -38,7 +25,7 @@ impl Index {
             {
                 for operand in instruction.all_registers() {
                     let list = if operand.is_def() { &mut writers } else { &mut readers };
-                    operand.register.virtual_id().inspect(|&id| list[id].push(Place { block, index }));
+                    operand.register.virtual_id().inspect(|&id| list[id].push(ProgramPoint { block, index }));
                 }
             }
         }
@@ -51,12 +38,12 @@ impl Index {
 
     /// In each block but `home` that reads `id`: the start of the first region that does. `None` if there is no
     /// such block, or a PHI reads it.
-    pub fn sites(&self, function: &Function, id: VirtualId, home: BlockId) -> Option<Vec<Place>> {
+    pub fn sites(&self, function: &Function, id: VirtualId, home: BlockId) -> Option<Vec<ProgramPoint>> {
         let is_phi = |instruction: &Instruction| instruction.opcode == Some(Opcode::PHI);
         if self.readers[id].iter().any(|reader| is_phi(reader.of(function))) {
             return None;
         }
-        let mut sites: Vec<Place> =
+        let mut sites: Vec<ProgramPoint> =
             self.readers[id].iter().copied().filter(|reader| reader.block != home).collect();
         sites.sort_unstable();
         sites.dedup_by_key(|site| site.block);
@@ -71,7 +58,12 @@ impl Index {
     }
 
     /// Notes that a reader of `inputs` now stands at each of `sites`, and has `left` its old place.
-    pub fn move_reader(&mut self, inputs: &FxHashSet<VirtualId>, left: Option<Place>, sites: &[Place]) {
+    pub fn move_reader(
+        &mut self,
+        inputs: &FxHashSet<VirtualId>,
+        left: Option<ProgramPoint>,
+        sites: &[ProgramPoint],
+    ) {
         for &input in inputs {
             self.readers[input].retain(|reader| Some(*reader) != left);
             self.readers[input].extend_from_slice(sites);

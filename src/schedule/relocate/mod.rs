@@ -9,11 +9,11 @@ mod safety;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Analysis;
-use crate::ir::{BlockId, Function, Instruction, VirtualId};
+use crate::ir::{BlockId, Function, Instruction, ProgramPoint, VirtualId};
 use crate::isa::{Cpu, OpcodeFlags};
 use crate::pressure::{LiveSet, Pressure};
 use edits::Edits;
-use index::{Index, Place, virtual_reads};
+use index::{DefUse, virtual_reads};
 use safety::Paths;
 
 /// The function with instructions moved, and how many. `None` if no moves look like enough.
@@ -35,13 +35,15 @@ pub fn propose(analysis: &Analysis) -> Option<(Function, u32)> {
         limit,
         crowded: crowded.collect(),
         in_loop: function.cfg().innermost_loops().into_iter().flatten().collect(),
-        index: Index::new(function),
+        index: DefUse::new(function),
         paths: Paths::new(function),
         edits: Edits::default(),
     };
     // Users come before what feeds them, so whole chains can follow.
     for (block, body) in function.blocks.iter_enumerated().rev() {
-        (0..body.instructions.len()).rev().for_each(|index| _ = chooser.consider(Place { block, index }));
+        (0..body.instructions.len())
+            .rev()
+            .for_each(|index| _ = chooser.consider(ProgramPoint { block, index }));
     }
     let enough = chooser.crowded.iter().all(|crowded| !crowded.peak.exceeds(limit));
     // What only overflows into AGPRs costs a copy, which is no worse than a repeated instruction.
@@ -71,14 +73,14 @@ struct Chooser<'a> {
     limit: Pressure,
     crowded: Vec<Crowded>,
     in_loop: FxHashSet<BlockId>,
-    index: Index,
+    index: DefUse,
     paths: Paths<'a>,
     edits: Edits,
 }
 
 impl Chooser<'_> {
     /// Moves the instruction at `from` to each other block that reads it, if that is safe and helps.
-    fn consider(&mut self, from: Place) -> Option<()> {
+    fn consider(&mut self, from: ProgramPoint) -> Option<()> {
         let instruction = from.of(self.function);
         let result = safety::sole_result(instruction, &self.index)?;
         let (saved, limit) = (self.size(result), self.limit);
@@ -91,7 +93,7 @@ impl Chooser<'_> {
         let sites = self.index.sites(self.function, result, from.block)?;
         let stays = self.index.is_read_in(result, from.block);
         let inputs: FxHashSet<VirtualId> = virtual_reads(instruction).collect();
-        let is_hot = |site: &Place| self.in_loop.contains(&site.block);
+        let is_hot = |site: &ProgramPoint| self.in_loop.contains(&site.block);
         if !self.is_cheap(instruction, sites.len() + usize::from(stays))
             || !inputs.is_empty() && sites.iter().any(is_hot)
             || inputs.iter().any(|&input| self.edits.has_moved(input))

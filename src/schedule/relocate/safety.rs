@@ -8,12 +8,14 @@ use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use super::index::{Index, Place, virtual_reads};
-use crate::ir::{BlockId, Cfg, Function, Instruction, OperandFlags, Register, RegisterOperand, VirtualId};
+use super::index::{DefUse, virtual_reads};
+use crate::ir::{
+    BlockId, Cfg, Function, Instruction, OperandFlags, ProgramPoint, Register, RegisterOperand, VirtualId,
+};
 use crate::isa::{Bank, Opcode, OpcodeFlags, PhysicalRegister};
 
 /// The register that `instruction` alone writes, whole, if that is all that it does.
-pub fn sole_result(instruction: &Instruction, index: &Index) -> Option<VirtualId> {
+pub fn sole_result(instruction: &Instruction, index: &DefUse) -> Option<VirtualId> {
     let fixed =
         OpcodeFlags::CONVERGENT | OpcodeFlags::MAY_STORE | OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::DEBUG;
     let is_plain = instruction.bundled.is_empty() && instruction.inline_asm.is_none();
@@ -58,21 +60,21 @@ impl<'a> Paths<'a> {
     }
 
     /// Whether the instruction at `from`, which has a [`sole_result`], computes the same just before `to`.
-    pub fn allow(&mut self, from: Place, to: Place, index: &Index) -> bool {
+    pub fn allow(&mut self, from: ProgramPoint, to: ProgramPoint, index: &DefUse) -> bool {
         let (function, cfg) = (self.function, &self.cfg);
         let between = self.between.entry((from.block, to.block));
         let Some(between) = between.or_insert_with(|| cfg.between(from.block, to.block)) else {
             return false;
         };
-        let is_passed = |place: &Place| {
+        let is_passed = |place: &ProgramPoint| {
             between.contains(place.block.index())
                 || place.block == from.block && place.index > from.index
                 || place.block == to.block && place.index < to.index
         };
         let moved = from.of(function);
         let blocks = between.ones().map(BlockId::from_usize).chain([from.block, to.block]);
-        let obstacles =
-            blocks.flat_map(|block| self.obstacles[block].iter().map(move |&index| Place { block, index }));
+        let obstacles = blocks
+            .flat_map(|block| self.obstacles[block].iter().map(move |&index| ProgramPoint { block, index }));
         !virtual_reads(moved).any(|input| index.writers[input].iter().any(is_passed))
             && obstacles.filter(is_passed).all(|other| may_pass(moved, other.of(function)))
             && physical(moved, true).all(|clobbered| is_dead_at(function, to, clobbered))
@@ -106,7 +108,7 @@ fn physical(instruction: &Instruction, written: bool) -> impl Iterator<Item = Ph
 }
 
 /// Whether `register` is written whole before it is next read.
-fn is_dead_at(function: &Function, at: Place, register: PhysicalRegister) -> bool {
+fn is_dead_at(function: &Function, at: ProgramPoint, register: PhysicalRegister) -> bool {
     let block = &function.blocks[at.block];
     let decides = |instruction: &Instruction| {
         let is_read = physical(instruction, false).any(|read| read.overlaps(register));
