@@ -1,5 +1,5 @@
-//! A Markdown table of greedy cost against exact cost, with the bound and the times, for each kernel that asks
-//! for a pipeline. Registers are ignored. `--max` adds the highest effort.
+//! A Markdown table of the cost that each solver reaches, with its bound and its time, for each kernel that asks for a
+//! pipeline. Registers are ignored. `--max` adds the exact solver at the highest effort.
 
 mod kernels;
 
@@ -22,7 +22,7 @@ fn run(kernel: &Kernel, solver: Solver, effort: Effort) -> Run {
         let report = schedule(&kernel.mir, Some(kernel.cpu), &options).expect("valid MIR").report;
         (start.elapsed(), report.regions)
     };
-    let repeats = if effort == Effort::Max { 1 } else { 3 };
+    let repeats = if effort == Effort::Max || solver == Solver::Ilp { 1 } else { 3 };
     let (time, regions) = (0..repeats).map(timed).min_by_key(|run| run.0).expect("at least one run");
     Run {
         asked: regions.iter().map(|region| region.asked).sum(),
@@ -33,13 +33,17 @@ fn run(kernel: &Kernel, solver: Solver, effort: Effort) -> Run {
 }
 
 fn main() {
-    let mut efforts = vec![("Exact", Effort::Default)];
-    efforts.extend(std::env::args().any(|argument| argument == "--max").then_some(("Max", Effort::Max)));
+    let mut columns = vec![("ILP", Solver::Ilp, Effort::Default), ("Exact", Solver::Exact, Effort::Default)];
+    columns.extend(std::env::args().any(|argument| argument == "--max").then_some((
+        "Max",
+        Solver::Exact,
+        Effort::Max,
+    )));
     let headings: String =
-        efforts.iter().map(|(name, _)| format!(" {name} cost | Cost bound | ms |")).collect();
+        columns.iter().map(|(name, ..)| format!(" {name} cost | Cost bound | ms |")).collect();
     println!(
         "| Kernel | Slots | Greedy cost | ms |{headings}\n|---|{}",
-        "--:|".repeat(3 + 3 * efforts.len())
+        "--:|".repeat(3 + 3 * columns.len())
     );
     for kernel in kernels::all() {
         let greedy = run(&kernel, Solver::Greedy, Effort::Default);
@@ -47,11 +51,10 @@ fn main() {
             continue;
         }
         print!("| {} | {} | {} | {:.1} |", kernel.name, greedy.asked, greedy.cost, greedy.milliseconds);
-        for &(_, effort) in &efforts {
-            let exact = run(&kernel, Solver::Exact, effort);
-            let bound =
-                if exact.cost == exact.least_cost { "proved".into() } else { exact.least_cost.to_string() };
-            print!(" {} | {bound} | {:.1} |", exact.cost, exact.milliseconds);
+        for &(_, solver, effort) in &columns {
+            let own = run(&kernel, solver, effort);
+            let bound = if own.cost == own.least_cost { "proved".into() } else { own.least_cost.to_string() };
+            print!(" {} | {bound} | {:.1} |", own.cost, own.milliseconds);
         }
         println!();
     }

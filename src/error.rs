@@ -3,6 +3,7 @@
 /// Bad input, with its place and cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}{cause}", line.map_or(String::new(), |line| format!("line {line}: ")))]
+#[non_exhaustive]
 pub struct Error {
     /// Counted from 1; `None` if no one line is at fault.
     pub line: Option<u32>,

@@ -11,6 +11,7 @@ use crate::pipeline::{Effort, Solver};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Objective {
     /// Fill as many of the requested slots as possible, then save cycles
     #[default]
@@ -23,6 +24,7 @@ pub enum Objective {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Strategy {
     /// Reach the most waves that any order found allows
     #[default]
@@ -41,7 +43,8 @@ impl fmt::Debug for Progress {
     }
 }
 
-/// How to schedule. The defaults are those of the command line.
+/// How to schedule. The defaults are those of the command line. Fields will be added, so end a literal with the
+/// defaults.
 ///
 /// ```
 /// use wavesched::{Effort, Options};

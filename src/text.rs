@@ -10,6 +10,7 @@ use crate::{Error, Options, target};
 
 /// A scheduled file.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Scheduled {
     /// The MIR. All text that scheduling had no need to change is as it came.
     pub text: String,

@@ -5,15 +5,15 @@ use std::ops::Range;
 use memchr::memmem;
 
 const BEGIN: &str = "; -- Begin function ";
-const FIGURES: [&str; 2] = ["\n; Kernel info:\n", "\n; FunctionText info:\n"];
+const FIGURES: [&str; 2] = ["\n; Kernel info:\n", "\n; AssemblyFunction info:\n"];
 const SPILL_COUNTS: [&str; 2] = [".vgpr_spill_count:", ".sgpr_spill_count:"];
 
 pub struct Assembly<'a> {
     text: &'a str,
-    pub functions: Vec<FunctionText<'a>>,
+    pub functions: Vec<AssemblyFunction<'a>>,
 }
 
-pub struct FunctionText<'a> {
+pub struct AssemblyFunction<'a> {
     pub name: &'a str,
     /// From its first directive to the last of the comments that give its figures.
     pub code: &'a str,
@@ -31,7 +31,7 @@ impl<'a> Assembly<'a> {
             let name = text[mark + BEGIN.len()..].lines().next().unwrap_or_default();
             let code = through_figures(&text[line_start(mark)..limit]);
             let item = if code.contains("\t.amdhsa_kernel ") { items.next() } else { None };
-            FunctionText { name, code, metadata: item.unwrap_or(&code[code.len()..]) }
+            AssemblyFunction { name, code, metadata: item.unwrap_or(&code[code.len()..]) }
         });
         Self { text, functions: functions.collect() }
     }
@@ -40,7 +40,7 @@ impl<'a> Assembly<'a> {
         self.functions.iter().map(|function| function.name)
     }
 
-    pub fn function(&self, name: &str) -> Option<&FunctionText<'a>> {
+    pub fn function(&self, name: &str) -> Option<&AssemblyFunction<'a>> {
         self.functions.iter().find(|function| function.name == name)
     }
 
@@ -50,7 +50,7 @@ impl<'a> Assembly<'a> {
             return Some(self.text.into());
         }
         // Callers and callees agree on registers and stack only within one compile.
-        let stands_alone = |function: &FunctionText| !function.metadata.is_empty();
+        let stands_alone = |function: &AssemblyFunction| !function.metadata.is_empty();
         if !self.names().eq(other.names()) || !self.functions.iter().chain(&other.functions).all(stands_alone)
         {
             return None;
@@ -83,7 +83,7 @@ impl<'a> Assembly<'a> {
             let entry = key.replace(':', "\0");
             let places: Vec<_> =
                 memmem::find_iter(object, &entry).map(|start| start + entry.len() - 1).collect();
-            let counts: Vec<_> = self.functions.iter().filter_map(FunctionText::spills).collect();
+            let counts: Vec<_> = self.functions.iter().filter_map(AssemblyFunction::spills).collect();
             if places.len() != counts.len() {
                 return None;
             }
@@ -118,7 +118,7 @@ impl<'a> Assembly<'a> {
     }
 }
 
-impl FunctionText<'_> {
+impl AssemblyFunction<'_> {
     /// `None` if it is not a kernel, or if it is left as an expression, as when it depends on unknown callees.
     pub fn occupancy(&self) -> Option<u64> {
         value(self.code, "; Occupancy:")?.parse().ok()

@@ -6,6 +6,7 @@ use crate::report::{Report, readable_name};
 
 /// A compiled module.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Compiled {
     /// The assembly or the object.
     pub output: Vec<u8>,
@@ -24,6 +25,7 @@ pub struct Compiled {
 
 /// A function that wavesched's order was not used for.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Fallback {
     /// Its name.
     pub function: String,

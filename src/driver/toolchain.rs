@@ -7,6 +7,7 @@ use crate::isa::Cpu;
 /// What a compile produces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
 pub enum Emit {
     /// Assembly text
     #[default]
@@ -17,6 +18,7 @@ pub enum Emit {
 
 /// What makes the stock compile, when llc is run with no step named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Reference {
     /// The LLVM that runs the steps.
     SameLlvm,
@@ -35,6 +37,6 @@ pub struct Toolchain {
     pub cpu: Option<Cpu>,
     /// Assembly or an object.
     pub emit: Emit,
-    /// Fill [`Compiled::stages`]. The compile then always waits for the stock one.
+    /// Fill [`Compiled::stages`](super::Compiled::stages). The compile then always waits for the stock one.
     pub keep_stages: bool,
 }

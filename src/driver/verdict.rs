@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Fallback;
-use super::assembly::{Assembly, FunctionText};
+use super::assembly::{Assembly, AssemblyFunction};
 use super::lost::Losses;
 
 /// The entries of a kernel's descriptor and metadata that follow from the order of its instructions. Any other
@@ -71,14 +71,14 @@ pub fn has_best_registers(ours: &Assembly, most_waves: &FxHashMap<&str, u64>) ->
     })
 }
 
-fn changed_interface(ours: &FunctionText, stock: &FunctionText) -> Option<String> {
+fn changed_interface(ours: &AssemblyFunction, stock: &AssemblyFunction) -> Option<String> {
     let (ours, stock) = (interface(ours), interface(stock));
     let same = ours.iter().zip(&stock).take_while(|(ours, stock)| ours == stock).count();
     let entry = stock.get(same).or(ours.get(same))?;
     Some(format!("MIR text does not keep its `{}`", entry.split_whitespace().collect::<Vec<_>>().join(" ")))
 }
 
-fn interface<'a>(function: &FunctionText<'a>) -> Vec<&'a str> {
+fn interface<'a>(function: &AssemblyFunction<'a>) -> Vec<&'a str> {
     let is_set_up =
         |line: &str| function.metadata.is_empty() && SET_UP.iter().any(|key| line.starts_with(key));
     let lines = function.code.lines().map(str::trim);
@@ -103,7 +103,7 @@ fn is_fixed_symbol(line: &str, function: &str) -> bool {
     symbol.is_some_and(|(owner, key)| owner.ends_with(function) && !SYMBOLS_OF_ORDER.contains(&key))
 }
 
-fn more_registers(ours: &FunctionText, stock: &FunctionText) -> Option<String> {
+fn more_registers(ours: &AssemblyFunction, stock: &AssemblyFunction) -> Option<String> {
     if let Some((ours, stock)) = ours.occupancy().zip(stock.occupancy()).filter(|(ours, stock)| ours < stock)
     {
         return Some(format!("its occupancy would be {ours}, not {stock}"));
@@ -124,8 +124,8 @@ fn more_registers(ours: &FunctionText, stock: &FunctionText) -> Option<String> {
     }
 }
 
-fn costlier_fences(ours: &FunctionText, stock: &FunctionText) -> Option<String> {
-    let count = |function: &FunctionText| {
+fn costlier_fences(ours: &AssemblyFunction, stock: &AssemblyFunction) -> Option<String> {
+    let count = |function: &AssemblyFunction| {
         let lines = function.code.lines().map(str::trim_start);
         lines.filter(|line| CACHE_OPERATIONS.iter().any(|operation| line.starts_with(operation))).count()
     };

@@ -69,6 +69,7 @@ pub enum AccessBase {
 ///
 /// Start from [`load`](Self::load) or [`store`](Self::store), and add what else is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct MemoryAccess {
     /// What it does.
     pub flags: MemoryFlags,

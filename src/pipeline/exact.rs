@@ -7,12 +7,12 @@ use super::search::FitSearch;
 use crate::ilp::Budget;
 
 /// The states that the relaxation and a beam keep in the first round. More cost time in every region that is not
-/// settled at once. Half or twice as many change no fit and no proof on the corpus.
+/// settled at once. With 48 the corpus loses a proof, and twice as many of either gain nothing on real kernels.
 const FIRST_STATES: usize = 96;
 const FIRST_BEAM: usize = 8;
-/// The unions that the first round lists. It is enough for the 4 by 4 tile that is the commonest to need them.
+/// The unions that the first round lists, for each two families. Fewer would not get past single products of a tile.
 const FIRST_UNIONS: usize = 16;
-/// All three double with each of this many rounds. Beyond that, one step would outlast a round.
+/// All three grow with each of this many rounds. Beyond that, one step would outlast a round.
 const WIDENINGS: usize = 6;
 /// Rounds stop growing at about half a second, so that the progress bar keeps moving.
 const LARGEST_ROUND: u64 = 600_000_000;

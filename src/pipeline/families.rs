@@ -13,6 +13,7 @@ use super::precedence::Precedence;
 use super::slots::Slots;
 use crate::graph::{Graph, NodeId};
 
+/// More give tighter bounds, and make every state of every search larger. Sixteen counts fill two vector registers.
 pub const FAMILIES: usize = 16;
 
 /// Sixteen bits, so that [`Counts`] is two vector registers on any processor. It limits the size of a region.

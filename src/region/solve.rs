@@ -13,6 +13,7 @@ use crate::{Options, pipeline, schedule};
 
 /// A legal order of a region, and how good it is.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Schedule {
     /// The region's instructions, by number, in their new order.
     pub order: Vec<usize>,
@@ -34,6 +35,7 @@ pub struct Schedule {
 
 /// A filled slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Slot {
     /// The pipeline.
     pub sync_id: i64,

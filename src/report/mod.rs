@@ -17,6 +17,7 @@ const FORMAT: u32 = 1;
 
 /// The results for a file. `Display` gives a few lines of summary.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Report {
     /// One for each function, in the file's order.
     pub functions: Vec<FunctionReport>,
@@ -63,6 +64,7 @@ impl Report {
 
 /// The most registers live at once. The allocator needs at least these, and usually a few more.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Registers {
     /// Vector registers, accumulation registers included.
     pub vgprs: u32,
@@ -80,6 +82,7 @@ impl From<Pressure> for Registers {
 
 /// One function's registers and waves.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct FunctionReport {
     /// Its symbol. [`readable_name`] is for people.
     pub function: String,
@@ -100,6 +103,7 @@ pub struct FunctionReport {
 
 /// The figures of one order of a region.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Figures {
     /// Slots filled in pipeline order.
     pub filled: u32,
@@ -116,6 +120,7 @@ pub struct Figures {
 
 /// One scheduling region.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct RegionReport {
     /// The function's symbol.
     pub function: String,
@@ -181,6 +186,7 @@ pub(crate) fn note_other_cycles<'a>(
 
 /// Something that the user should know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Warning {
     /// The line concerned, if the code came from text.
     pub line: Option<u32>,

@@ -19,6 +19,7 @@ impl fmt::Display for Report {
 
 /// The modelled cycles of one trip of each loop, or of all the code if it has no loop. They print as a clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Cycles {
     /// How many loops are summed up.
     pub loops: usize,

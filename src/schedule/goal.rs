@@ -9,7 +9,8 @@ use crate::graph::NodeId;
 use crate::order::min_pressure;
 use crate::pressure::{Margin, Occupancy, Pressure};
 
-/// Registers beyond the low-pressure orders' that a function may use where its VGPRs overflow in any order.
+/// Registers beyond the low-pressure orders' that a function may use where its VGPRs overflow in any order. More would fill
+/// more slots, and spill more. It is one tuple of the commonest width.
 const OVERFLOW_SLACK: u32 = 4;
 
 /// The waves to aim for, and for each region an order that allows them.

@@ -170,6 +170,7 @@ fn only_the_compiler_reads_m0(function: &Function) -> bool {
 
 /// The statement that took from M0 the value that this one puts back, through any copies.
 fn saver_of<'f>(setter: &'f Instruction, function: &'f Function) -> Option<&'f Instruction> {
+    /// It only ends a cycle of copies. Instruction selection leaves one or two.
     const MOST_COPIES: usize = 8;
     let input =
         |one: &Instruction| one.registers().find(|operand| operand.reads()).map(|operand| operand.register);

@@ -27,19 +27,22 @@ pub struct Producer {
 
 /// A virtual register, or 32 registers of one file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Page {
+enum RegisterPage {
     Virtual(VirtualId),
     Physical(Bank, u16),
 }
 
-fn pages(register: Register) -> impl Iterator<Item = (Page, Lanes)> {
+fn pages(register: Register) -> impl Iterator<Item = (RegisterPage, Lanes)> {
     let (first, second) = match register {
-        Register::Virtual { id, lanes, .. } => ((Page::Virtual(id), lanes), None),
+        Register::Virtual { id, lanes, .. } => ((RegisterPage::Virtual(id), lanes), None),
         Register::Physical(register) => {
             let (page, bits) = (register.first / 64, (1u128 << register.halves.min(64)) - 1);
             let bits = bits << (register.first % 64);
-            let next = (Page::Physical(register.bank, page + 1), (bits >> 64) as Lanes);
-            ((Page::Physical(register.bank, page), bits as Lanes), Some(next).filter(|next| next.1 != 0))
+            let next = (RegisterPage::Physical(register.bank, page + 1), (bits >> 64) as Lanes);
+            (
+                (RegisterPage::Physical(register.bank, page), bits as Lanes),
+                Some(next).filter(|next| next.1 != 0),
+            )
         }
     };
     std::iter::once(first).chain(second)
@@ -47,7 +50,7 @@ fn pages(register: Register) -> impl Iterator<Item = (Page, Lanes)> {
 
 /// The last step to touch each lane of each register.
 #[derive(Default)]
-struct LastTouch(FxHashMap<Page, SmallVec<[(Lanes, u32); 2]>>);
+struct LastTouch(FxHashMap<RegisterPage, SmallVec<[(Lanes, u32); 2]>>);
 
 impl LastTouch {
     fn set(&mut self, register: Register, step: u32) {

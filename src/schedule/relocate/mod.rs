@@ -128,6 +128,7 @@ impl Chooser<'_> {
     /// Plain arithmetic may be repeated. A load may only sink, and then costs nothing more.
     fn is_cheap(&self, instruction: &Instruction, instances: usize) -> bool {
         const SLOW: OpcodeFlags = OpcodeFlags::MATRIX.union(OpcodeFlags::TRANS).union(OpcodeFlags::MAY_LOAD);
+        /// Above the latency of plain arithmetic on every CPU, and below that of any access.
         const MAX_LATENCY: u16 = 8;
         let is_quick = !instruction.is(SLOW) && instruction.timing(self.cpu).latency <= MAX_LATENCY;
         is_quick || instruction.may_load() && instances == 1
