@@ -173,3 +173,18 @@ fn an_empty_region_is_solved() {
     let schedule = solve(&RegionBuilder::new().build().unwrap(), "gfx1250".parse().unwrap());
     assert_eq!((schedule.order, schedule.cost, schedule.proved), (vec![], 0, true));
 }
+
+#[test]
+fn a_region_keeps_the_order_that_a_wait_in_a_later_block_counts_on() {
+    let filled = |last: &str| {
+        let mir = format!(
+            "---\nname: f\nbody: |\n  bb.0:
+    %0:vgpr_32 = GLOBAL_LOAD_DWORD undef %9:vreg_64, 0, 0, implicit $exec :: (load (s32), addrspace 1)
+    GLOBAL_STORE_DWORD undef %9, undef %8:vgpr_32, 8, 0, implicit $exec :: (store (s32), addrspace 1)
+    SCHED_GROUP_BARRIER 64, 1, 0\n    SCHED_GROUP_BARRIER 32, 1, 0\n  bb.1:\n    {last}\n    S_ENDPGM 0\n...\n"
+        );
+        solve(&Region::from_mir(&mir).unwrap()[0], "gfx942".parse().unwrap()).filled
+    };
+    let (vmcnt_1, vmcnt_0) = ("S_WAITCNT 3953", "S_WAITCNT 3952");
+    assert_eq!([filled(vmcnt_1), filled(vmcnt_0), filled("S_NOP 0")], [1, 2, 2]);
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 
 use super::BlockId;
-use super::{AliasFacts, Instruction, MemoryOrders, VirtualId};
+use super::{AliasFacts, Instruction, MemoryOrders, Origin, VirtualId};
 use crate::isa::{Bank, Lanes};
 
 /// A basic block.
@@ -70,6 +70,8 @@ pub struct Function {
     pub aliases: Arc<AliasFacts>,
     /// The answers of the compiler's own alias analysis. Where they reach, they stand in for ours.
     pub memory_orders: Option<MemoryOrders>,
+    /// For a piece of a larger function: the pairs that the rest needs to stay in order.
+    pub outer_orders: Vec<(Origin, Origin)>,
 }
 
 impl Function {

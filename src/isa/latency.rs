@@ -28,7 +28,7 @@ pub enum Resource {
 pub struct OpcodeTiming {
     /// From its issue until its results can be read.
     pub latency: u16,
-    /// The issue slots that it takes.
+    /// The issue cycles that it takes.
     pub micro_ops: u8,
     /// The unit that it holds longest.
     pub unit: Option<Resource>,

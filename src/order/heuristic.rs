@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use crate::timing::{Contention, Cycle};
 
-/// Holding any one of these at its neutral value makes loops 0.5 to 2% slower on generated shapes.
+/// Without any one of the two chains, the lead, pooling or noise, loops of generated shapes are 0.5 to 2% slower.
 #[derive(Clone, Copy, Debug)]
 pub struct Heuristic {
     pub contention: Contention,

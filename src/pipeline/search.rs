@@ -17,7 +17,7 @@ use crate::ilp::Budget;
 
 /// How many families, the largest first, get a sweep that follows them. With one or with six, random regions lose slots.
 const LEADING_FAMILIES: usize = 3;
-/// The usual [`SweepSettings::reach`]. With 64 the largest attention kernel loses a slot, and 1,024 gains none.
+/// The usual [`SweepSettings::reach`]. With 64 the corpus loses a slot, and 1,024 gains none.
 const REACH: usize = 256;
 /// [`SweepSettings::fill_weight`]s: take a slot only where that wastes no other, where it wastes up to two, and always.
 const NO_WASTE: i32 = FUTURE_WEIGHT + 1;

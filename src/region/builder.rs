@@ -153,7 +153,7 @@ impl RegionBuilder {
         function.attributes.agprs = Some(0);
         function.attributes.work_group_size = Some((1, 256));
         limits::check(&function).map_err(|refusal| Error::new(refusal.message))?;
-        Ok(Region { function, texts })
+        Ok(Region { function, texts, context: None })
     }
 
     fn register(&mut self, bank: Bank, words: u32) -> VirtualRegister {

@@ -1,10 +1,13 @@
 //! The library's unit of work: one region, from MIR or built in code, and `solve`.
 
 mod builder;
+mod context;
 mod solve;
 
 pub use builder::{InstructionBuilder, RegionBuilder, VirtualRegister};
 pub use solve::{Schedule, Slot, solve, solve_with};
+
+use std::sync::Arc;
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashSet;
@@ -14,8 +17,10 @@ use crate::ir::{
     Block, BlockId, Function, Instruction, Operand, OperandFlags, Origin, Register, RegisterOperand,
     VirtualId,
 };
+use crate::isa::Opcode;
 use crate::pressure::Liveness;
 use crate::schedule::spans::{spans, takes_part};
+use context::Context;
 
 /// The instructions between two scheduling boundaries, with the pipelines that they ask for and the registers
 /// that are live around them. Instructions are numbered from 0 in their input order; hints and debug values
@@ -25,6 +30,8 @@ pub struct Region {
     /// The region is its first block. A second reads all that outlives the first.
     function: Function,
     texts: Vec<String>,
+    /// `None` for one that was built in code, which nothing follows.
+    context: Option<Arc<Context>>,
 }
 
 impl Region {
@@ -46,6 +53,7 @@ impl Region {
         for (index, function) in module.functions.iter().enumerate() {
             let text =
                 |instruction: &Instruction| instruction.origin.map(|at| module.text_of(index, at).to_owned());
+            let context = Arc::new(Context::new(function.clone()));
             for alone in cut_out(function) {
                 let texts = alone.blocks[0]
                     .instructions
@@ -53,7 +61,7 @@ impl Region {
                     .filter(|one| takes_part(one))
                     .filter_map(text)
                     .collect();
-                regions.push(Self { function: alone, texts });
+                regions.push(Self { function: alone, texts, context: Some(Arc::clone(&context)) });
             }
         }
         Ok(regions)
@@ -137,7 +145,11 @@ fn enclose(
     let read = |register| Operand::Register(RegisterOperand { register, flags: OperandFlags::IMPLICIT });
     let last = instructions.iter().flat_map(Instruction::members).filter_map(|one| one.origin).max();
     let origin = Some(last.map_or(Origin::new(0), |last| last + 1));
-    let reader = Instruction { operands: outliving.map(read).collect(), origin, ..Instruction::default() };
+    let reader = Instruction {
+        operands: outliving.map(read).collect(),
+        origin,
+        ..Instruction::new(Opcode::S_ENDPGM, None)
+    };
     let exit = Block { instructions: vec![reader], ..Block::default() };
     index_vec::index_vec![Block { number, instructions, successors }, exit]
 }

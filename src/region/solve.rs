@@ -6,7 +6,7 @@ use super::Region;
 use crate::graph::NodeId;
 use crate::ir::{Function, Origin};
 use crate::isa::Cpu;
-use crate::report::{RegionReport, Warning};
+use crate::report::{RegionReport, Report, Warning};
 use crate::schedule::regions::regions;
 use crate::schedule::spans::takes_part;
 use crate::{Options, pipeline, schedule};
@@ -50,7 +50,8 @@ pub struct Slot {
 /// Finds the order of `region` that fills most of its pipelines' slots, and among those a fast one.
 ///
 /// The region is solved as if its function had no other, so it aims for the most waves that its own registers
-/// allow. [`schedule`](crate::schedule) weighs a whole function.
+/// allow. One from MIR keeps the orders that waits and barriers elsewhere in its function count on.
+/// [`schedule`](crate::schedule) weighs a whole function.
 ///
 /// ```
 /// let mir = std::fs::read_to_string("examples/attention.gfx942.mir")?;
@@ -82,7 +83,15 @@ pub fn solve_with(region: &Region, cpu: Cpu, options: &Options) -> Schedule {
     let input = &region.function;
     let cpu = cpu.with_features(input.attributes.features.as_deref().unwrap_or(""));
     let mut scheduled = input.clone();
-    let mut report = schedule::schedule(&mut scheduled, cpu, &Options { no_remat: true, ..options.clone() });
+    let own = || origins(input).flatten();
+    let outer = region.context.as_ref().zip(own().next().zip(own().last()));
+    let mut report = match outer.map_or(Ok(Vec::new()), |(context, ends)| context.orders(ends.into(), cpu)) {
+        Ok(orders) => {
+            scheduled.outer_orders = orders;
+            schedule::schedule(&mut scheduled, cpu, &Options { no_remat: true, ..options.clone() })
+        }
+        Err(why) => Report::refusal(why),
+    };
     let numbers: FxHashMap<_, usize> = origins(input).zip(0..).collect();
     let order: Vec<usize> = origins(&scheduled).map(|origin| numbers[&origin]).collect();
     let Some(figures) = report.regions.pop() else {

@@ -107,7 +107,7 @@ pub struct FunctionReport {
 pub struct Figures {
     /// Slots filled in pipeline order.
     pub filled: u32,
-    /// Modelled issue slots; in a loop, for one trip in the steady state.
+    /// Modelled cycles; in a loop, for one trip in the steady state.
     pub cycles: u32,
     /// On the first listed region of a loop, or of a block outside loops: the cycles there that no listed region
     /// has. They are those of its boundaries, and of regions too small to list.

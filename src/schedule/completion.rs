@@ -9,6 +9,7 @@
 //! A fence that releases LDS needs none of this: LLVM's memory model gives it the waits that it promises.
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 
 use crate::ir::{BlockId, Function, Instruction, Register};
 use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags};
@@ -134,6 +135,13 @@ impl<'f> CompletionPass<'f> {
         }
         self.at = instructions.len();
         self.leave(state, exposed);
+        if !self.function.outer_orders.is_empty() {
+            let indices: FxHashMap<_, _> = instructions.iter().map(|one| one.origin).zip(0..).collect();
+            let index = |origin| indices.get(&Some(origin)).copied();
+            let outer =
+                self.function.outer_orders.iter().filter_map(|&(from, to)| index(from).zip(index(to)));
+            self.orders.extend(outer.filter(|pair| pair.0 < pair.1));
+        }
         self.orders.sort_unstable();
         self.orders
     }

@@ -24,7 +24,7 @@ pub enum Objection {
 }
 
 /// Reads the function's inline assembly, and settles what M0 holds. The warning says what was done about that.
-pub fn prepare(function: &mut Function, cpu: Cpu) -> Result<Option<Warning>, (Option<Origin>, Objection)> {
+pub fn read(function: &mut Function, cpu: Cpu) -> Result<Option<Warning>, (Option<Origin>, Objection)> {
     if let Some((origin, error)) = asm::read_inline(function, cpu, &Assembler::default()) {
         return Err((Some(origin), Objection::Unreadable(error.cause)));
     }

@@ -4,7 +4,7 @@ mod analysis;
 mod apply;
 mod attempt;
 mod commit;
-mod completion;
+pub mod completion;
 mod effort;
 mod fixed;
 mod flags;
@@ -28,11 +28,11 @@ mod waves;
 
 pub use analysis::Analysis;
 pub use goal::Goal;
-pub use inline::{Objection, prepare};
+pub use inline::Objection;
 pub use relocate::propose;
 
 use crate::asm::{self, Assembler};
-use crate::ir::Function;
+use crate::ir::{Function, Origin};
 use crate::isa::{Cpu, Features};
 use crate::options::{Options, Strategy};
 use crate::pipeline::Effort;
@@ -40,6 +40,11 @@ use crate::report::{Report, Warning};
 use attempt::Attempt;
 use commit::commit;
 use planner::Planner;
+
+/// Settles all that the function's dependences rest on. The warning says what was done about M0.
+pub fn prepare(function: &mut Function, cpu: Cpu) -> Result<Option<Warning>, (Option<Origin>, Objection)> {
+    inline::read(function, cpu).inspect(|_| undefined::keep_lanes_defined(function))
+}
 
 /// Schedules `function` in place. The report's lines are left for the caller to fill in.
 pub fn schedule(function: &mut Function, cpu: Cpu, options: &Options) -> Report {
@@ -58,7 +63,6 @@ pub fn schedule_prepared(function: &mut Function, cpu: Cpu, options: &Options) -
     if let Err(refusal) = limits::check(function).and_then(|()| limits::check_unpadded(function)) {
         return Report::refusal(refusal);
     }
-    undefined::keep_lanes_defined(function);
     let analysis = Analysis::new(function, cpu, options);
     let relocated = (!options.no_remat).then(|| with_moves(&analysis)).flatten();
     let (mut scheduled, report) = relocated.unwrap_or_else(|| in_place(&analysis, waves::best));

@@ -42,10 +42,10 @@ struct ShadowRow {
     #[serde(default)]
     name: String,
     passes: Option<Cycle>,
-    slots: String,
+    cycles: String,
 }
 
-/// For each kind of instruction, a bit for each slot after a matrix instruction's issue that refuses it.
+/// For each kind of instruction, a bit for each cycle after a matrix instruction's issue that refuses it.
 pub(super) type Shadow = [u32; Unit::COUNT];
 
 #[derive(Deserialize)]
@@ -68,7 +68,8 @@ impl Parameters {
         let fits =
             |row: &&ShadowRow| row.passes.is_none_or(|own| own == passes) && opcode.contains(&row.name);
         let mut shadow = Shadow::default();
-        for (slot, letter) in self.shadows.iter().find(fits).map_or("", |row| &row.slots).bytes().enumerate()
+        for (cycle, letter) in
+            self.shadows.iter().find(fits).map_or("", |row| &row.cycles).bytes().enumerate()
         {
             let refused: &[Unit] = match letter {
                 b'0' => &[Unit::Scalar, Unit::Lds, Unit::Memory, Unit::Valu, Unit::Packed],
@@ -77,7 +78,7 @@ impl Parameters {
                 b'u' => &[Unit::Packed],
                 _ => &[],
             };
-            refused.iter().for_each(|&unit| shadow[unit as usize] |= 1 << slot);
+            refused.iter().for_each(|&unit| shadow[unit as usize] |= 1 << cycle);
         }
         shadow
     }
@@ -95,7 +96,9 @@ mod tests {
                 1
             );
             for row in &Parameters::of(cpu).shadows {
-                assert!(row.slots.len() < 32 && row.slots.bytes().all(|letter| b"0sEVuI".contains(&letter)));
+                assert!(
+                    row.cycles.len() < 32 && row.cycles.bytes().all(|letter| b"0sEVuI".contains(&letter))
+                );
             }
         }
     }

@@ -155,6 +155,8 @@ def test_solver_and_objective_options(kernels, llc, tmp_path):
     assert loop("-amdgpu-igrouplp-exact-solver=false") == greedy
     assert loop("-amdgpu-igrouplp-exact-solver=true") == exact
     assert loop("-wavesched-objective=cycles")["filled"] < exact["filled"]
+    small = report_of(llc, tmp_path, "-wavesched-solver=ilp", kernels / "gemm_64x64.gfx942.ll")["regions"]
+    assert [region["bounded_by"] for region in small if region["asked"]] == ["integer_program"]
 
 
 def test_an_unfilled_pipeline_is_a_remark_on_its_line(flags, tmp_path):

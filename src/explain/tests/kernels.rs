@@ -164,6 +164,15 @@ fn assembly_is_timed_as_it_stands() {
 }
 
 #[test]
+fn a_loop_is_found_whatever_its_layout() {
+    let assembly = "f:\n.La:\n global_load_dword v2, v[0:1], off\n s_branch .Lc\n.Lb:\n v_add_f32 v3, v2, v3\n \
+                    s_cbranch_scc0 .La\n s_endpgm\n.Lc:\n s_waitcnt vmcnt(0)\n s_branch .Lb\n";
+    let text = explained(assembly, &Options::default()).text(&Style::default());
+    assert!(text.contains("of 84 modelled cycles in loop"), "{text}");
+    assert!(text.contains("s_waitcnt (line 10): memory wait, on global_load_dword (line 3)"), "{text}");
+}
+
+#[test]
 fn names_stay_text() {
     let mir = kernel("</script><img src=x>\u{1b}[2J<!--", &[READ, MFMA, &group(256, 2, 0)]);
     let (explanation, style) =
