@@ -57,7 +57,7 @@ impl<'a> Machine<'a> {
         self.wave.start(step, ready, &self.units)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn issue(&mut self, step: usize, ready: &Readiness) -> Start {
         self.wave.issue(step, ready, &mut self.units)
     }

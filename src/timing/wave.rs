@@ -71,7 +71,8 @@ impl<'a> Wave<'a> {
         Self { program, clock: Clock::default(), marks: vec![never; program.steps.len()] }
     }
 
-    #[inline]
+    // Inlined, the two keep a step's `Readiness` in registers. They are half of a search's time.
+    #[inline(always)]
     pub fn readiness(&self, step: usize) -> Readiness {
         let mut ready = Readiness::default();
         for producer in self.program.producers(step) {
@@ -105,7 +106,7 @@ impl<'a> Wave<'a> {
     }
 
     /// Issues the step at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn issue(&mut self, index: usize, ready: &Readiness, units: &mut Units) -> Start {
         let step = &self.program.steps[index];
         let (start, clock) = (self.start(step, ready, units), &mut self.clock);

@@ -87,11 +87,13 @@ impl<'f> InFlight<'f> {
                 && user.counters(cpu).contains(&pending.counter)
                 && pending.counter.writes_in_order(cpu)
         };
+        let any = touched.iter().fold(0, |all, &(register, _)| all | hashed(register));
         self.0.iter().filter(move |pending| {
             pending.result.is_some_and(|result| {
-                touched.iter().any(|&(register, is_result)| {
-                    register.overlaps(result) && !(is_result && follows(pending))
-                })
+                hashed(result) & any != 0
+                    && touched.iter().any(|&(register, is_result)| {
+                        register.overlaps(result) && !(is_result && follows(pending))
+                    })
             })
         })
     }
@@ -109,6 +111,11 @@ impl<'f> InFlight<'f> {
         }
         changed
     }
+}
+
+/// Bits of which two registers that overlap share one. It spares most comparisons of virtual registers.
+fn hashed(register: Register) -> u64 {
+    register.virtual_id().map_or(u64::MAX, |id| 1 << (id.index() % 64))
 }
 
 /// The registers that the hardware reads or writes for it, each with whether it is only its result. Implicit
