@@ -130,3 +130,13 @@ fn a_region_over_a_limit_is_refused() {
         assert!(run(&["--cpu", "gfx942"], function(&vec![line; count]), 2).1.contains(cause));
     }
 }
+
+#[test]
+fn a_program_that_is_not_started_is_a_warning() {
+    let messages = run(&["--solver", "ilp"], fs::read_to_string(KERNEL).unwrap(), 0).1;
+    assert_eq!(
+        messages.matches("warning: this region's integer program is too large").count(),
+        1,
+        "{messages}"
+    );
+}

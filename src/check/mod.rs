@@ -1,6 +1,7 @@
 //! The checker: accepts a scheduled function only if it computes what the input did.
 //!
-//! It reads the two functions and the models, and shares no code with the graph or the search.
+//! It reads the two functions and the models, and shares no code with the dependence graph or the search. Dominators and the
+//! blocks between two come from `ir`, whose tests hold them to their definitions.
 //!
 //! # The argument
 //!

@@ -2,10 +2,11 @@
 //!
 //! Nothing here depends on the layout, apart from ties in the order of blocks.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 use fixedbitset::FixedBitSet;
 use index_vec::{IndexVec, index_vec};
-use petgraph::algo::dominators;
-use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::{BlockId, Function};
 
@@ -16,12 +17,14 @@ const UNREACHABLE: usize = usize::MAX;
 
 /// The blocks that the entry reaches, with their dominators.
 pub struct Cfg {
+    /// The latest in `order` first.
     predecessors: Neighbours,
     /// In reverse postorder.
     order: Vec<BlockId>,
     /// By block: its index in `order`.
     ranks: IndexVec<BlockId, usize>,
-    immediate_dominators: IndexVec<BlockId, Option<BlockId>>,
+    /// By rank: the preorder numbers of its subtree of the dominator tree, which starts with its own.
+    subtrees: Vec<Range<usize>>,
 }
 
 impl Function {
@@ -47,8 +50,13 @@ impl Cfg {
         let mut ranks = index_vec![UNREACHABLE; successors.len()];
         order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
         let mut predecessors = predecessors(successors);
-        predecessors.iter_mut().for_each(|own| own.retain(|&block| ranks[block] != UNREACHABLE));
-        Self { immediate_dominators: immediate_dominators(successors), predecessors, order, ranks }
+        for own in &mut predecessors {
+            own.retain(|&block| ranks[block] != UNREACHABLE);
+            own.sort_unstable_by_key(|&block| Reverse(ranks[block]));
+        }
+        let parents =
+            immediate_dominators(order.len(), |rank| predecessors[order[rank]].iter().map(|&one| ranks[one]));
+        Self { subtrees: subtrees(&parents), predecessors, order, ranks }
     }
 
     /// The blocks that can run, each before its successors but for back edges.
@@ -58,9 +66,8 @@ impl Cfg {
 
     /// Whether every path from the entry to `later` passes `earlier`. That is so if there is no such path.
     pub fn dominates(&self, earlier: BlockId, later: BlockId) -> bool {
-        let mut chain = std::iter::successors(Some(later), |&block| self.immediate_dominators[block]);
-        self.ranks[later] == UNREACHABLE
-            || chain.find(|&block| self.ranks[block] <= self.ranks[earlier]) == Some(earlier)
+        let subtree = |block| self.subtrees.get(self.ranks[block]);
+        subtree(later).is_none_or(|later| subtree(earlier).is_some_and(|own| own.contains(&later.start)))
     }
 
     /// The blocks that can run whole after the last pass through `from`, and before `to` is entered. `to` is among
@@ -119,29 +126,60 @@ fn predecessors(successors: &[&[BlockId]]) -> Neighbours {
 /// As close to the layout as can be, which keeps a loop's blocks together.
 fn reverse_postorder(successors: &[&[BlockId]]) -> Vec<BlockId> {
     let mut seen = FixedBitSet::with_capacity(successors.len());
-    let mut stack = Vec::from_iter(successors.first().map(|_| BlockId::new(0)));
-    let mut order = Vec::new();
-    while let Some(&block) = stack.last() {
+    let sorted = |block: BlockId| {
+        let mut onward = successors[block.index()].to_vec();
+        onward.sort_unstable();
+        (block, onward)
+    };
+    let (mut stack, mut order) =
+        (Vec::from_iter(successors.first().map(|_| sorted(BlockId::new(0)))), Vec::new());
+    while let Some((block, onward)) = stack.last_mut() {
         seen.insert(block.index());
-        match successors[block.index()].iter().filter(|next| !seen[next.index()]).max() {
-            Some(&next) => stack.push(next),
-            None => order.extend(stack.pop()),
+        match onward.pop() {
+            Some(next) => stack.extend((!seen[next.index()]).then(|| sorted(next))),
+            None => order.extend(stack.pop().map(|done| done.0)),
         }
     }
     order.reverse();
     order
 }
 
-fn immediate_dominators(successors: &[&[BlockId]]) -> IndexVec<BlockId, Option<BlockId>> {
-    let mut graph = DiGraph::<(), ()>::new();
-    // A function may have no block, and the graph needs its root.
-    (0..=successors.len()).for_each(|_| _ = graph.add_node(()));
-    for (block, own) in (0..).zip(successors) {
-        graph.extend_with_edges(own.iter().map(|next| (block, next.raw())));
+/// By rank, the rank of each block's immediate dominator, as Cooper, Harvey and Kennedy find it. With the latest
+/// predecessor first, a join of many blocks takes one walk up the tree; petgraph's takes one for each.
+fn immediate_dominators<I: Iterator<Item = usize>>(
+    len: usize,
+    predecessors: impl Fn(usize) -> I,
+) -> Vec<usize> {
+    let mut parents: Vec<usize> = (0..len).map(|rank| if rank == 0 { 0 } else { UNREACHABLE }).collect();
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for rank in 1..len {
+            let common = |mut one: usize, mut other: usize| {
+                while one != other {
+                    (one, other) = (parents[one.max(other)], one.min(other));
+                }
+                one
+            };
+            let known = predecessors(rank).filter(|&earlier| parents[earlier] != UNREACHABLE);
+            let parent = known.reduce(common).expect("a block comes after one of its predecessors");
+            changed |= std::mem::replace(&mut parents[rank], parent) != parent;
+        }
     }
-    let found = dominators::simple_fast(&graph, NodeIndex::new(0));
-    let of = |block| found.immediate_dominator(NodeIndex::new(block)).map(|node| node.index().into());
-    (0..successors.len()).map(of).collect()
+    parents
+}
+
+/// The preorder numbers of each node's subtree. A parent comes before its children.
+fn subtrees(parents: &[usize]) -> Vec<Range<usize>> {
+    let mut sizes = vec![1; parents.len()];
+    (1..parents.len()).rev().for_each(|node| sizes[parents[node]] += sizes[node]);
+    // A range grows as its children take their numbers.
+    let mut subtrees = vec![0..1; parents.len()];
+    for node in 1..parents.len() {
+        let first = subtrees[parents[node]].end;
+        subtrees[parents[node]].end += sizes[node];
+        subtrees[node] = first..first + 1;
+    }
+    subtrees
 }
 
 #[cfg(test)]

@@ -60,7 +60,7 @@ impl<'a> ExactSolver<'a, '_> {
         });
         step(&mut |solver, budget| solver.tighten(budget, |own, budget| own.relax(thorough, budget)));
         step(&mut |solver, budget| solver.search.random_walk(budget));
-        step(&mut |solver, budget| program::solve(solver.search, budget));
+        step(&mut |solver, budget| _ = program::solve(solver.search, budget));
     }
 
     /// Runs `step` on each pipeline whose own bound no order has met.

@@ -48,10 +48,10 @@ impl Prerequisites {
             };
             (0..families.len).map(table).collect::<Vec<_>>()
         });
-        let mut needs = Self(forward);
-        needs
+        let mut prerequisites = Self(forward);
+        prerequisites
             .raise(backward.iter().enumerate().flat_map(|(family, table)| mirrored(table, family, families)));
-        needs
+        prerequisites
     }
 
     pub fn of(&self, family: usize) -> &[Counts] {

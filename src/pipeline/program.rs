@@ -33,13 +33,13 @@ struct Prefix {
     len: usize,
 }
 
-/// Solves the program from the search's best order, if that can be done within the budget.
-pub fn solve(search: &mut FitSearch, budget: &mut Budget) {
+/// Solves the program from the search's best order, and returns whether it was small enough for the budget.
+pub fn solve(search: &mut FitSearch, budget: &mut Budget) -> bool {
     let slots: Vec<_> = search.pipelines.iter().map(|split| &split.slots).collect();
     let most_rows = (budget.left() / WORK_PER_SQUARED_ROW).isqrt() as usize;
     budget.spend(slots.iter().map(|own| own.fit_work(search.graph.len())).sum());
     let Some(program) = IntegerProgram::new(search.graph, &slots, &search.best.order, most_rows) else {
-        return;
+        return false;
     };
     let answer = program.model.solve(budget);
     // The prefixes are nested, so a node that is in more of them stands earlier.
@@ -52,6 +52,7 @@ pub fn solve(search: &mut FitSearch, budget: &mut Budget) {
     if let Some(bound) = answer.bound.map(|bound| bound as u32).filter(|&bound| bound <= search.bound) {
         (search.bound, search.bounded_by) = (bound, Method::IntegerProgram);
     }
+    true
 }
 
 impl IntegerProgram {

@@ -28,7 +28,7 @@ pub enum Solver {
     Exact,
     /// A few greedy passes, with the flow bound.
     Greedy,
-    /// The whole integer program alone, with the greedy order as its fallback.
+    /// The whole integer program alone, where it is small enough, with the greedy order as its fallback.
     Ilp,
 }
 
@@ -62,6 +62,8 @@ pub struct Solution {
     pub bound: u32,
     pub found_by: Method,
     pub bounded_by: Method,
+    /// [`Solver::Ilp`] was asked for, and was not started.
+    pub program_too_large: bool,
 }
 
 /// The fullest order found, and a bound on the fit of every order.
@@ -70,12 +72,10 @@ pub fn solve(graph: &Graph, pipelines: &[Pipeline], settings: &Settings) -> Solu
     let bounds: Vec<u32> = pipelines.iter().map(|own| flow::bound(&own.slots, graph.len())).collect();
     let mut search = FitSearch::new(graph, &pipelines, bounds.iter().sum());
     let (usual, is_max) = (usual_work(graph.len() as u64), u64::from(settings.effort == Effort::Max));
-    if settings.solver == Solver::Ilp && !pipelines.is_empty() {
-        program::solve(
-            &mut search,
-            &mut Budget::new(PROGRAM_WORK + is_max * 4 * MAX_WORK, settings.progress),
-        );
-    }
+    let program_work = PROGRAM_WORK + is_max * 4 * MAX_WORK;
+    let program_too_large = settings.solver == Solver::Ilp
+        && !pipelines.is_empty()
+        && !program::solve(&mut search, &mut Budget::new(program_work, settings.progress));
     search.greedy(&mut Budget::new(GREEDY_WORK, None));
     if settings.solver == Solver::Exact {
         exact::run(
@@ -87,7 +87,7 @@ pub fn solve(graph: &Graph, pipelines: &[Pipeline], settings: &Settings) -> Solu
     }
     let FitSearch { bound, found_by, bounded_by, .. } = search;
     let ScoredOrder { order, filled } = search.finish();
-    Solution { order, filled, bound, found_by, bounded_by }
+    Solution { order, filled, bound, found_by, bounded_by, program_too_large }
 }
 
 /// Whether any order could fill a slot.

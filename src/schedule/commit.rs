@@ -27,6 +27,11 @@ pub fn commit(input: &Function, analysis: &Analysis, mut attempt: Attempt) -> Op
         }
         attempt = Attempt::new(analysis, plans);
     }
+    warnings.extend(attempt.plans.iter().filter(|plan| plan.program_too_large).map(|plan| {
+        let message = "this region's integer program is too large to solve here, so the greedy order stands; \
+                       `wavesched export` writes it for another solver";
+        Warning::about(plan.report.origin, message)
+    }));
     let functions = vec![attempt.report(analysis)];
     let regions = attempt.plans.into_iter().map(|plan| plan.report);
     let regions = regions.filter(|region| region.is_listed()).collect();

@@ -7,6 +7,8 @@ use crate::report::RegionReport;
 pub struct Plan {
     pub order: Vec<NodeId>,
     pub report: RegionReport,
+    /// See [`Solution::program_too_large`](crate::pipeline::Solution::program_too_large).
+    pub program_too_large: bool,
 }
 
 impl Plan {
@@ -20,6 +22,7 @@ impl Plan {
 
     /// Takes in what another plan of the same region knows that holds for any order.
     pub fn learn_from(&mut self, other: &Self) {
+        self.program_too_large &= other.program_too_large;
         let (own, other) = (&mut self.report, &other.report);
         if other.bound < own.bound {
             (own.bound, own.bounded_by, own.proved) =

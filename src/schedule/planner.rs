@@ -90,7 +90,9 @@ impl<'a> Planner<'a> {
         }
         let timed = Timelines { program: &program, before, after: Timeline::new(&program, &steps) };
         let plan = |(fitted, first): (Fitted, usize)| {
-            (fitted.index, Plan { report: self.report(&fitted, &timed, first), order: fitted.order })
+            let (report, program_too_large) =
+                (self.report(&fitted, &timed, first), fitted.solution.program_too_large);
+            (fitted.index, Plan { report, order: fitted.order, program_too_large })
         };
         let mut plans: Vec<_> = fitted.into_iter().zip(firsts).map(plan).collect();
         let totals = [&timed.before, &timed.after].map(|timeline| timeline.cycles_in(0..len) as u32);

@@ -10,7 +10,7 @@ use crate::timing::{Parameters, Program};
 
 /// Instructions of a loop that are timed after the block that leads into it. The order of that block's last
 /// loads decides what the waits inside the loop must wait for, on every trip. Half or twice as many
-/// make no difference on the corpus, and none costs 0.1% on generated shapes.
+/// make no difference on the corpus, and none at all costs 0.1% on generated shapes.
 const LOOKAHEAD: usize = 400;
 
 /// An innermost loop's blocks from its header on, or else one block.

@@ -21,10 +21,13 @@ pub fn best(planner: &Planner) -> Attempt {
     let mut aim = analysis.goal.waves;
     let mut tighter = aim.and_then(|aim| tighter_limit(&best, aim, analysis));
     let mut is_loosest = false;
-    for _ in 0..MOST_RETRIES {
-        let attempt = if let Some(limit) = tighter.take() {
+    for retry in 0.. {
+        let may_retry = retry < MOST_RETRIES;
+        let attempt = if let Some(limit) = tighter.take().filter(|_| may_retry) {
             planner.attempt(limit)
-        } else if let Some(aim) = aim.as_mut().filter(|aim| should_drop_a_wave(&best, **aim, analysis)) {
+        } else if let Some(aim) =
+            aim.as_mut().filter(|aim| may_retry && should_drop_a_wave(&best, **aim, analysis))
+        {
             *aim -= 1;
             let attempt = planner.attempt(analysis.goal.limit_at(*aim, &analysis.occupancy));
             tighter = tighter_limit(&attempt, *aim, analysis);

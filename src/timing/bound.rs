@@ -15,7 +15,7 @@ impl Program {
         let own = |node: usize| &self.steps[first + node];
         let issue: Cycle = (0..graph.len()).map(|node| own(node).issue).sum();
         let critical = heads.iter().zip(&tails).map(|(head, tail)| head + tail).max().unwrap_or(0);
-        let unit = |unit: Unit| {
+        let floor_of = |unit: Unit| {
             let users = || (0..graph.len()).filter(move |&node| own(node).unit == unit && own(node).busy > 0);
             let work: Cycle = users().map(|node| own(node).busy).sum();
             let before = users().map(|node| heads[node]).min()?;
@@ -24,7 +24,7 @@ impl Program {
         };
         [Unit::Matrix, Unit::Lds, Unit::Memory]
             .into_iter()
-            .filter_map(unit)
+            .filter_map(floor_of)
             .fold(issue.max(critical), Cycle::max)
     }
 

@@ -36,7 +36,7 @@ impl Program {
         &self.producers[self.first_producer[step] as usize..self.first_producer[step + 1] as usize]
     }
 
-    /// The fewest cycles from the issue of an producer to the issue of the step that has it.
+    /// The fewest cycles from the issue of a producer to the issue of the step that has it.
     pub fn delay(&self, producer: Producer) -> Cycle {
         let from = &self.steps[producer.from as usize];
         let padded = from.issue + Cycle::from(producer.wait_states.max(producer.valu));

@@ -18,7 +18,7 @@ pub struct Step {
     pub wait_states: i32,
     /// Cycles from its issue, or from the head of its queue, to its result.
     pub latency: Cycle,
-    /// Cycles for which it holds its unit's unit.
+    /// Cycles for which it holds its unit.
     pub busy: Cycle,
     /// How much unserved work its unit's queue holds before issue blocks.
     pub backlog: Cycle,

@@ -7,6 +7,10 @@ use crate::ir::{Instruction, LdsEffect};
 use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags};
 use crate::wait::{InFlight, Pending};
 
+/// An access is forgotten after this many instructions, or up to twice as many. That is three times the longest
+/// latency, so it has arrived. Code with no waits would otherwise take quadratic time.
+const MEMORY: usize = 1024;
+
 /// Follows the accesses through the code in its given order, and round again in a loop. An access's id is the number
 /// of instructions passed before it.
 pub struct WaitTracker<'a> {
@@ -31,6 +35,9 @@ impl<'a> WaitTracker<'a> {
     pub fn pass(&mut self, instruction: &'a Instruction) -> Vec<usize> {
         let (own, mut awaited) = (self.passed, Vec::new());
         self.passed += 1;
+        if own.is_multiple_of(MEMORY) {
+            self.in_flight.take(|access| access.id + MEMORY < own);
+        }
         instruction.for_each_issued(|issued, member| {
             match issued.opcode {
                 Some(Opcode::ASYNCMARK) => {

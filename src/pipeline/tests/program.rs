@@ -34,6 +34,7 @@ fn it_agrees_with_the_exact_solver_on_mid_sized_regions() {
 fn a_program_too_large_to_solve_leaves_the_greedy_order() {
     let region = random_region(0, 400, 300, 1);
     let (program, greedy) = (region.solve(Solver::Ilp), region.solve(Solver::Greedy));
+    assert!(program.program_too_large);
     assert_eq!(
         (program.order, program.bound, program.found_by),
         (greedy.order, greedy.bound, Method::Greedy)
