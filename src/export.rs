@@ -9,7 +9,7 @@ use crate::report::readable_name;
 use crate::schedule::regions::{Region, regions};
 use crate::{Error, schedule, text};
 
-/// A program of this size takes about 400 MB to build, and 350 MB as a file.
+/// A program of this size takes about 800 MB to write, and 400 MB as a file.
 const MOST_ROWS: usize = 8_000_000;
 /// Of a function's name, in a file's.
 const MOST_NAME_BYTES: usize = 100;
