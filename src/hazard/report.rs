@@ -4,6 +4,18 @@ use std::fmt;
 
 use serde::Serialize;
 
+/// How sure a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// No source needs this wait or this padding.
+    Note,
+    /// Only LLVM or one doubtful source says that it is wrong, or that depends on what cannot be seen.
+    Warning,
+    /// AMD's guide or a failure on hardware says that it is wrong; or LLVM does, where no guide reaches.
+    Error,
+}
+
 /// What a check found in a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -18,9 +30,11 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// The `s_nop`s that are longer than any rule needs. All of them can be cut together.
     pub surplus: Vec<Surplus>,
+    /// The waits that are stricter than any source needs. All of them can be weakened together.
+    pub needless_waits: Vec<NeedlessWait>,
 }
 
-/// Two instructions that are too close on some path.
+/// Two instructions that lack wait states or a wait between them, on some path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -28,6 +42,8 @@ pub struct Finding {
     pub function: String,
     /// The name of the [`Rule`](super::Rule).
     pub rule: &'static str,
+    /// An error or a warning.
+    pub level: Level,
     /// What the rule is about.
     pub about: &'static str,
     /// The one that runs first.
@@ -44,6 +60,48 @@ pub struct Finding {
     pub add: u32,
     /// Whether [`pad`](crate::padding::pad) can repair it. It cannot write inside inline assembly or an included file.
     pub repairable: bool,
+    /// For a rule on counters: the weakest wait before the consumer that is enough. The wait states are then 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Wait>,
+    /// For a rule on LDS: what the producer may race with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub race: Option<Race>,
+}
+
+/// One count of an `s_waitcnt`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Wait {
+    /// As assembly names it, such as `vmcnt`.
+    pub counter: &'static str,
+    /// How many accesses may stay in flight.
+    pub count: u32,
+}
+
+/// The accesses that may reach the same bytes of LDS as one that is in flight.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Race {
+    /// The first of them, or one that surely does.
+    pub with: Place,
+    /// How many there are.
+    pub accesses: u32,
+    /// How many like the producer, which is the oldest, are in flight and may be reached.
+    pub in_flight: u32,
+}
+
+/// A wait that is stricter than it has to be.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct NeedlessWait {
+    /// The function that it is in.
+    pub function: String,
+    /// The `s_waitcnt`.
+    pub wait: Place,
+    /// The counts that would do. With none, the wait can go.
+    pub enough: Vec<Wait>,
+    /// The modelled cycles that one wave would save, each time that it passes.
+    pub cycles_saved: u32,
 }
 
 /// Padding that is not needed.
@@ -71,6 +129,9 @@ pub struct Place {
     /// If the line is inside a macro or a repetition, the line that uses it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub used_at: Option<u32>,
+    /// In a code object or a disassembly, its address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<u64>,
 }
 
 impl Report {
@@ -109,9 +170,43 @@ impl fmt::Display for Surplus {
     }
 }
 
+impl fmt::Display for NeedlessWait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` ", printable(&self.wait.text))?;
+        if self.enough.is_empty() {
+            f.write_str("can go")?;
+        } else {
+            f.write_str("could be `s_waitcnt")?;
+            self.enough.iter().try_for_each(|wait| write!(f, " {wait}"))?;
+            f.write_str("`")?;
+        }
+        let plural = if self.cycles_saved == 1 { "" } else { "s" };
+        write!(f, ", which saves {} modelled cycle{plural}", self.cycles_saved)
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}({})", self.counter, self.count)
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:>7} | {}", self.line, printable(&self.text))?;
+        match self.address {
+            Some(address) => write!(f, "{address:>#7x} | {}", printable(&self.text))?,
+            None => write!(f, "{:>7} | {}", self.line, printable(&self.text))?,
+        }
         self.used_at.map_or(Ok(()), |line| write!(f, "    (expanded at line {line})"))
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::class::Class;
 use super::flow::Flow;
 use super::pass::{Found, Padder};
-use super::report::{Finding, Place, Report, Surplus};
+use super::report::{Finding, Level, Place, Report, Surplus};
 use super::table::{COMPLETE, RULES};
 use super::{Rule, Rules};
 use crate::Error;
@@ -126,6 +126,7 @@ fn finding(Found { hazard, cured }: &Found, function: &Function, place: impl Fn(
     Finding {
         function: function.name.clone(),
         rule: rule.name,
+        level: Level::Error,
         about: rule.about,
         producer: place(hazard.producer),
         consumer: place(hazard.consumer),
@@ -134,5 +135,7 @@ fn finding(Found { hazard, cured }: &Found, function: &Function, place: impl Fn(
         present: hazard.present,
         add: hazard.missing,
         repairable: *cured,
+        wait: None,
+        race: None,
     }
 }

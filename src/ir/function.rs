@@ -43,6 +43,8 @@ pub struct Attributes {
     pub waves_per_eu: Option<(u32, Option<u32>)>,
     /// `amdgpu-flat-work-group-size`: the least and the most.
     pub work_group_size: Option<(u32, u32)>,
+    /// For a kernel in assembly or in a code object: in how many dimensions a wave starts with its work-item's id.
+    pub work_item_ids: Option<u8>,
     /// The first number of `amdgpu-agpr-alloc`; 0 for `amdgpu-no-agpr`.
     pub agprs: Option<u32>,
     /// `amdgpu-num-vgpr`.

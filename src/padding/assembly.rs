@@ -10,7 +10,7 @@ use crate::mir::is_llvm_ir;
 impl Source for Listing<'_> {
     fn place(&self, _function: usize, origin: Origin) -> Place {
         let text = self.text_of(origin).into();
-        Place { line: self.line_of(origin), text, used_at: self.used_at(origin) }
+        Place { line: self.line_of(origin), text, used_at: self.used_at(origin), address: None }
     }
 
     fn site_of(&self, origin: Origin) -> Origin {

@@ -17,6 +17,7 @@ impl Source for Module<'_> {
             line: self.line_of(function, origin),
             text: self.text_of(function, origin).into(),
             used_at: None,
+            address: None,
         }
     }
 }

@@ -30,7 +30,7 @@ mod tests;
 
 use crate::Error;
 pub use crate::asm::Assembler;
-pub use crate::hazard::{Finding, Place, Report, Rule, Surplus};
+pub use crate::hazard::{Finding, Level, NeedlessWait, Place, Race, Report, Rule, Surplus, Wait};
 use crate::mir::{Module, is_mir};
 pub use options::{Options, Padded};
 
