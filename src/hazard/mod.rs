@@ -19,7 +19,7 @@ pub(crate) mod tests;
 
 pub(crate) use missing::{missing_padding, shifts_by_last_vgpr};
 pub(crate) use profile::Profile;
-pub use report::{Finding, Level, NeedlessWait, Place, Race, Report, Surplus, Wait};
+pub use report::{Finding, Level, NeedlessWait, Place, Race, Report, Surplus, Wait, Waiver};
 pub(crate) use rules::{Gap, Rules};
 pub(crate) use survey::{Source, Survey, require_complete};
 pub(crate) use table::RULES;

@@ -32,6 +32,22 @@ pub struct Report {
     pub surplus: Vec<Surplus>,
     /// The waits that are stricter than any source needs. All of them can be weakened together.
     pub needless_waits: Vec<NeedlessWait>,
+    /// The comments that waive findings. What they waive is not among `findings`.
+    pub waivers: Vec<Waiver>,
+}
+
+/// A comment such as `; wavesched: allow(RULE) reason`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Waiver {
+    /// The comment's line.
+    pub line: u32,
+    /// The rule that it names.
+    pub rule: &'static str,
+    /// The rest of the comment.
+    pub reason: String,
+    /// What it waives: several for a line of a macro, and none if it is not needed.
+    pub findings: Vec<Finding>,
 }
 
 /// Two instructions that lack wait states or a wait between them, on some path.

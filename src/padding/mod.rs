@@ -23,16 +23,19 @@
 //! ```
 
 mod assembly;
+pub(crate) mod comments;
 mod machine_ir;
 mod options;
 #[cfg(test)]
 mod tests;
+mod waivers;
 
 use crate::Error;
 pub use crate::asm::Assembler;
-pub use crate::hazard::{Finding, Level, NeedlessWait, Place, Race, Report, Rule, Surplus, Wait};
+pub use crate::hazard::{Finding, Level, NeedlessWait, Place, Race, Report, Rule, Surplus, Wait, Waiver};
 use crate::mir::{Module, is_mir};
 pub use options::{Options, Padded};
+use waivers::Waivers;
 
 /// Every rule, of every CPU.
 ///
@@ -45,19 +48,24 @@ pub fn rules() -> &'static [Rule] {
 
 /// Finds the hazards of assembly or MIR, and the padding that it does not need.
 pub fn check(text: &str, options: &Options) -> Result<Report, Error> {
-    if is_mir(text) {
-        machine_ir::pad(&mut Module::parse(text)?, options, true)
+    let mut report = if is_mir(text) {
+        machine_ir::pad(&mut Module::parse(text)?, options, true)?
     } else {
-        assembly::check(text, options)
-    }
+        assembly::check(text, options)?
+    };
+    Waivers::read(text, rules())?.apply(&mut report);
+    Ok(report)
 }
 
 /// Pads assembly or MIR: directly before each consumer, with the least that satisfies every rule on every path.
 pub fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
-    if !is_mir(text) {
-        return assembly::pad(text, options);
-    }
-    let mut module = Module::parse(text)?;
-    let report = machine_ir::pad(&mut module, options, false)?;
-    Ok(Padded { text: module.write(), report })
+    let mut padded = if is_mir(text) {
+        let mut module = Module::parse(text)?;
+        let report = machine_ir::pad(&mut module, options, false)?;
+        Padded { text: module.write(), report }
+    } else {
+        assembly::pad(text, options)?
+    };
+    Waivers::read(text, rules())?.apply(&mut padded.report);
+    Ok(padded)
 }
