@@ -22,6 +22,7 @@
 //! Cycles are modelled: nothing has been measured on a GPU.
 
 mod asm;
+mod binary;
 mod check;
 pub mod driver;
 mod error;

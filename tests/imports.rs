@@ -23,6 +23,7 @@ const LAYERS: &[&str] = &[
     "hazard wait",
     "pressure graph",
     "check",
+    "binary",
     "error",
     "mir",
     "asm",

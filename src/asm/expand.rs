@@ -208,12 +208,12 @@ impl<'a> Trail<'a> {
         let span = statement.span.clone();
         if self.markers.is_none() {
             let marker = Marker { offset: span.start, line: statement.line, nested: false };
-            return TextPosition { span, marker, used_at: None, site: origin };
+            return TextPosition { span, marker, used_at: None, site: origin, address: None };
         }
         let used_at = self.last.nested.then_some(self.last_outside.line);
         // Padding for a macro's first instruction goes before this use of it, and so spares its other uses.
         let padded_at = if std::mem::take(&mut self.fresh) { self.last_outside } else { self.last };
         let marker = Marker { line: self.last.line, ..padded_at };
-        TextPosition { span, marker, used_at, site: *self.first.get_or_insert(origin) }
+        TextPosition { span, marker, used_at, site: *self.first.get_or_insert(origin), address: None }
     }
 }

@@ -5,10 +5,12 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
 
+use super::addresses::Addresses;
 use super::error::{Cause, ParseError};
 use super::layout;
 use super::program::{Assembled, Label};
 use super::statement::{StatementKind, Statements, first_word, is_name};
+use super::symbol::{Maker, Symbol};
 use super::word::integer;
 use crate::ir::{Function, Instruction, Operand, Register};
 use crate::isa::{Bank, Opcode, OpcodeFlags, PhysicalRegister};
@@ -37,18 +39,18 @@ struct Jumps<'a> {
     /// The registers that calls put their return addresses in.
     links: FxHashSet<Register>,
     only_calls: OnceCell<bool>,
+    addresses: OnceCell<Addresses>,
 }
 
 /// The program's functions.
 pub(super) fn functions(
     program: &mut Assembled,
     statements: &Statements,
-    is_compiled: bool,
 ) -> Result<Vec<Function>, ParseError> {
     let calls = program.code.iter().filter(|instruction| instruction.is(OpcodeFlags::CALL));
     let links = calls.filter_map(first_register).chain([RETURN_ADDRESS]).collect();
-    let only_calls = if is_compiled { OnceCell::from(true) } else { OnceCell::new() };
-    let reader = Jumps { program, statements, links, only_calls };
+    let reader =
+        Jumps { program, statements, links, only_calls: OnceCell::new(), addresses: OnceCell::new() };
     let mut targets = Vec::new();
     for at in 0..program.code.len() {
         let target = reader.target(at).map_err(|cause| cause.at(program.places.raw[at].marker.line))?;
@@ -79,14 +81,21 @@ impl Jumps<'_> {
             "S_ADD_PC_I64" => {
                 self.label(symbols(self.operands(at)).next().ok_or(Cause::ComputedJump)?).map(Some)
             }
-            _ if opcode.is(OpcodeFlags::BRANCH) => {
-                let operand = self.operands(at);
-                match integer(&operand.to_ascii_lowercase()) {
-                    Some(words) => self.after(at, 4 * i64::from(words as i16), operand).map(Some),
-                    None => self.label(operand).map(Some),
-                }
-            }
+            _ if opcode.is(OpcodeFlags::BRANCH) => self.branch_target(at).map(Some),
             _ => Ok(None),
+        }
+    }
+
+    fn branch_target(&self, at: usize) -> Result<Target, Cause> {
+        let operand = self.operands(at);
+        let by_offset = |words: i64| self.after(at, 4 * i64::from(words as i16), operand);
+        let encoded = self.program.encoding(at).and_then(|encoding| encoding.words().next());
+        match (integer(&operand.to_ascii_lowercase()), encoded, self.program.maker) {
+            (_, Some(word), Maker::Disassembler(_)) => by_offset(word.into()),
+            (Some(words), ..) => by_offset(words),
+            // llvm-objdump lists only one of the labels at an address, and may name another in the jump.
+            (None, Some(word), _) => self.label(operand).or_else(|_| by_offset(word.into())),
+            (None, None, _) => self.label(operand),
         }
     }
 
@@ -99,13 +108,8 @@ impl Jumps<'_> {
         let window = (at.saturating_sub(LONG_JUMP_LENGTH)..at).rev();
         let start = window.take_while(|&earlier| !code[earlier].is(OpcodeFlags::CALL)).find(is_start);
         let Some(start) = start else {
-            return if self.links.contains(&register)
-                || *self.only_calls.get_or_init(|| self.knows_only_entries())
-            {
-                Ok(Target::Outside)
-            } else {
-                Err(Cause::ComputedJump)
-            };
+            let leaves = self.links.contains(&register) || self.is_tail_call(at);
+            return if leaves { Ok(Target::Outside) } else { Err(Cause::ComputedJump) };
         };
         let is_sum = |at: &usize| code[*at].opcode.is_some_and(|opcode| opcode.name().starts_with("S_ADD_"));
         let sums = || (start + 1..at).filter(is_sum);
@@ -119,10 +123,38 @@ impl Jumps<'_> {
                 match constants.map(|constant| i64::from(constant as i32)).sum() {
                     // An object that is not yet linked has zeros in place of its relocations.
                     0 => Ok(Target::Outside),
+                    bytes if self.is_function(start, bytes) => Ok(Target::Outside),
                     bytes => self.after(start, bytes, self.operands(at)),
                 }
             }
         }
+    }
+
+    /// Whether a jump through a register of unknown value must lead to the start of a function.
+    fn is_tail_call(&self, at: usize) -> bool {
+        match self.program.maker {
+            Maker::Compiler => true,
+            Maker::Unknown => *self.only_calls.get_or_init(|| self.knows_only_entries()),
+            // A kernel has no caller to return to.
+            Maker::Disassembler(symbols) => {
+                let own = self.address(at, 0).and_then(|address| Symbol::around(symbols, address));
+                own.is_some_and(|own| own.kernel.is_none() && own.end.is_some())
+                    && *self.only_calls.get_or_init(|| self.takes_no_inner_address())
+            }
+        }
+    }
+
+    /// In a code object: whether each `s_getpc_b64` at once gets a constant added, as LLVM does it, that leads to a
+    /// function or away from this code.
+    fn takes_no_inner_address(&self) -> bool {
+        let code = &self.program.code;
+        let is_outer = |at: usize| {
+            let sum = code.get(at + 1).filter(|sum| sum.opcode.is_some_and(|own| own.name() == "S_ADD_U32"));
+            sum.and_then(|sum| sum.immediate(2)).map(|bytes| i64::from(bytes as i32)).is_some_and(|bytes| {
+                bytes == 0 || self.is_function(at, bytes) || self.after(at, bytes, "").is_err()
+            })
+        };
+        (0..code.len()).all(|at| !reads_pc(&code[at]) || is_outer(at))
     }
 
     /// Whether the only addresses of code that the file takes are those of its declared functions. A jump through
@@ -178,27 +210,37 @@ impl Jumps<'_> {
         match self.program.labels.get(name) {
             Some(&Label::Code(at)) => Ok(Target::Code(at)),
             Some(Label::End) => Ok(Target::Nowhere),
-            Some(Label::Data) | None => Err(Cause::NoSuchTarget(excerpt(name))),
+            Some(Label::Data | Label::Repeated) | None => Err(Cause::NoSuchTarget(excerpt(name))),
         }
     }
 
-    /// In a disassembly, the instruction so many bytes after the end of a 4-byte one.
+    /// In a listing, the address so many bytes after the start of an instruction.
+    fn address(&self, at: usize, bytes: i64) -> Option<u64> {
+        self.program.places.raw[at].address?.checked_add_signed(bytes)
+    }
+
+    /// Whether a function of the code object starts so many bytes after the end of a 4-byte instruction.
+    fn is_function(&self, at: usize, bytes: i64) -> bool {
+        self.address(at, bytes + 4)
+            .is_some_and(|address| Symbol::at(self.program.maker.symbols(), address).is_some())
+    }
+
+    /// What lies so many bytes after the end of a 4-byte instruction.
     fn after(&self, at: usize, bytes: i64, written: &str) -> Result<Target, Cause> {
-        let addresses = &self.program.addresses;
-        let find = || {
-            let wanted = Some(addresses[at]?.checked_add_signed(bytes + 4)?);
-            // Addresses start again in each section, but an instruction is 4 to 16 bytes long.
-            let (nearest, furthest) =
-                (at.saturating_add_signed((bytes + 4) as isize / 16), (bytes + 4) as isize / 4);
-            let furthest = at.saturating_add_signed(furthest);
-            let (low, high) = (nearest.min(furthest), nearest.max(furthest).min(addresses.len() - 1));
-            let range = addresses.get(low..=high)?;
-            let sorted = range.binary_search(&wanted).ok().filter(|_| range.first() <= range.last());
-            let mut outwards =
-                (0..range.len()).map(|step| if bytes < 0 { range.len() - 1 - step } else { step });
-            sorted.or_else(|| outwards.find(|&step| range[step] == wanted)).map(|step| low + step)
-        };
-        find().map(Target::Code).ok_or_else(|| Cause::NoSuchTarget(excerpt(written)))
+        let Assembled { places, maker, .. } = self.program;
+        let found = self.addresses.get_or_init(|| {
+            let last = self.program.encoding(places.len() - 1);
+            let end = last.map(|last| last.address + 4 * last.words().count() as u64);
+            Addresses::stated(places.iter().map(|place| place.address), end)
+        });
+        let own = self.address(at, 0).and_then(|address| Symbol::around(maker.symbols(), address));
+        let is_end = own.is_some_and(|own| own.end.is_some() && own.end == self.address(at, bytes + 4));
+        let is_filler = |to: usize| self.program.fallen_into.get(to) != Some(&true);
+        match found.after(at, bytes + 4) {
+            Some(to) if !(is_end && is_filler(to)) => Ok(Target::Code(to)),
+            _ if is_end => Ok(Target::Nowhere),
+            _ => Err(Cause::NoSuchTarget(excerpt(written))),
+        }
     }
 }
 

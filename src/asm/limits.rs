@@ -2,7 +2,7 @@
 
 use crate::reading::Limit;
 
-pub(super) const BYTES: Limit = Limit { most: 128 << 20, what: "bytes of assembly, once it is expanded" };
+pub(crate) const BYTES: Limit = Limit { most: 128 << 20, what: "bytes of assembly, once it is expanded" };
 pub(super) const STATEMENTS: Limit =
     Limit { most: 4_000_000, what: "statements of assembly, once it is expanded" };
 pub(crate) const INSTRUCTIONS: Limit = Limit { most: 1_000_000, what: "instructions and labels" };

@@ -4,7 +4,9 @@
 //! Whatever might be executed is either understood or refused: an unknown mnemonic, data among the code
 //! and a jump that cannot be followed are all errors. Plain assembly needs no other program.
 
+mod addresses;
 mod compiled;
+mod encoding;
 mod error;
 mod expand;
 mod form;
@@ -18,6 +20,7 @@ mod position;
 mod program;
 mod repair;
 mod statement;
+mod symbol;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -26,10 +29,12 @@ mod word;
 use index_vec::IndexVec;
 
 pub use compiled::{with_compiled_lines, without_unreadable};
+pub use encoding::encoding_of;
 pub use error::{Cause, ParseError};
 pub use expand::Assembler;
 pub use inline::read_inline;
 pub use repair::{Lines, spelled, with_lines};
+pub use symbol::{Kernel, Symbol};
 pub use template::spelled_register;
 pub(crate) use word::{Value, Words, Written, integer};
 
@@ -40,6 +45,7 @@ use expand::Trail;
 use position::TextPosition;
 use program::Assembled;
 use statement::{StatementKind, Statements, first_word};
+use symbol::Maker;
 
 /// A file of assembly.
 #[derive(Debug)]
@@ -64,19 +70,43 @@ impl<'a> Listing<'a> {
 
     /// The same with another llvm-mc.
     pub fn parse_with(text: &'a str, cpu: Option<Cpu>, assembler: &Assembler) -> Result<Self, ParseError> {
-        Self::parse_as(text, cpu, assembler, false)
+        Self::parse_as(text, cpu, assembler, Maker::Unknown)
     }
 
     /// Reads LLVM's own output, where a jump through a register never leads into a function.
     pub fn parse_compiled(text: &'a str, cpu: Cpu, assembler: &Assembler) -> Result<Self, ParseError> {
-        Self::parse_as(text, Some(cpu), assembler, true)
+        Self::parse_as(text, Some(cpu), assembler, Maker::Compiler)
+    }
+
+    /// Reads llvm-objdump's listing of a section with these functions, from so many lines on. An error's line is
+    /// still counted from the start of `text`.
+    pub fn parse_object(
+        text: &'a str,
+        cpu: Cpu,
+        symbols: &[Symbol],
+        lines_before: u32,
+    ) -> Result<Self, ParseError> {
+        let none = Assembler { programs: Vec::new(), arguments: Vec::new() };
+        let mut listing = Self::parse_as(text, Some(cpu), &none, Maker::Disassembler(symbols))?;
+        for place in &mut listing.places {
+            place.marker.line = place.marker.line.saturating_add(lines_before);
+        }
+        for function in &mut listing.functions {
+            let start =
+                function.instructions().next().and_then(|first| listing.places[first.origin?].address);
+            if let Some(symbol) = start.and_then(|start| Symbol::at(symbols, start)) {
+                function.name.clone_from(&symbol.name);
+                symbol.kernel.unwrap_or_default().describe(&mut function.attributes);
+            }
+        }
+        Ok(listing)
     }
 
     fn parse_as(
         text: &'a str,
         cpu: Option<Cpu>,
         assembler: &Assembler,
-        is_compiled: bool,
+        maker: Maker,
     ) -> Result<Self, ParseError> {
         let statements = Statements::split(text)?;
         if statements.list.is_empty() {
@@ -85,12 +115,12 @@ impl<'a> Listing<'a> {
         let (cpu, disassembled) = (settle_cpu(&statements, cpu)?, statements.disassembled);
         let listing =
             |(functions, places), expanded| Self { functions, cpu, disassembled, text, expanded, places };
-        match read(text, &statements, cpu, Trail::default(), is_compiled) {
+        match read(text, &statements, cpu, Trail::default(), maker) {
             Err(error) if error.cause.may_need_expansion() && !disassembled => {
                 let expansion = assembler.expand(text, statements, cpu, error)?;
                 let statements = Statements::split(&expansion.text).map_err(|error| error.cause)?;
                 let code =
-                    read(&expansion.text, &statements, cpu, Trail::through(&expansion.markers), is_compiled)?;
+                    read(&expansion.text, &statements, cpu, Trail::through(&expansion.markers), maker)?;
                 Ok(listing(code, Some(expansion.text)))
             }
             plain => Ok(listing(plain?, None)),
@@ -118,6 +148,11 @@ impl<'a> Listing<'a> {
         self.places[origin].marker.line
     }
 
+    /// An instruction's address, in a listing that states it.
+    pub fn address_of(&self, origin: Origin) -> Option<u64> {
+        self.places[origin].address
+    }
+
     /// For an instruction inside a macro or a repetition, the line that uses it.
     pub fn used_at(&self, origin: Origin) -> Option<u32> {
         self.places[origin].used_at
@@ -137,13 +172,13 @@ fn read<'a>(
     statements: &'a Statements,
     cpu: Cpu,
     trail: Trail<'a>,
-    is_compiled: bool,
+    maker: Maker<'a>,
 ) -> Result<Read, ParseError> {
-    let mut program = Assembled::read(text, statements, cpu, trail)?;
+    let mut program = Assembled::read(text, statements, cpu, trail, maker)?;
     if program.code.is_empty() {
         return Err(Cause::Empty.into());
     }
-    Ok((jumps::functions(&mut program, statements, is_compiled)?, program.places))
+    Ok((jumps::functions(&mut program, statements)?, program.places))
 }
 
 /// The CPU that was asked for takes the file's features, unless it names its own.
@@ -151,19 +186,14 @@ fn settle_cpu(statements: &Statements, asked: Option<Cpu>) -> Result<Cpu, ParseE
     let Some((name, line)) = stated_cpu(statements) else {
         return asked.ok_or(Cause::NoCpu.into());
     };
-    match (name.parse::<Cpu>(), asked) {
+    match (Cpu::for_target(&name), asked) {
         (stated, None) => stated.map_err(|error| Cause::from(error).at(line)),
-        (Ok(stated), Some(asked)) if stated.name() != asked.name() => {
-            Err(Cause::OtherCpu { stated: stated.name().into(), asked: asked.name() }.at(line))
+        (_, Some(asked)) if name.starts_with("gfx") && !asked.runs(&name) => {
+            let stated = name.split(':').next().unwrap_or_default().into();
+            Err(Cause::OtherCpu { stated, asked: asked.name() }.at(line))
         }
-        (Ok(stated), Some(asked)) if asked.name().parse() == Ok(asked) => Ok(stated),
-        // A generic target, such as gfx9-4-generic, runs on the CPU that was asked for.
-        (Err(_), Some(asked))
-            if name.starts_with("gfx") && !name.contains("generic") && !name.starts_with(asked.name()) =>
-        {
-            Err(Cause::OtherCpu { stated: name, asked: asked.name() }.at(line))
-        }
-        (_, Some(asked)) => Ok(asked),
+        (Ok(stated), Some(asked)) => Ok(asked.with_xnack_of(stated).with_xnack_of(asked)),
+        (Err(_), Some(asked)) => Ok(asked),
     }
 }
 

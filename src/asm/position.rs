@@ -15,6 +15,8 @@ pub(super) struct TextPosition {
     pub used_at: Option<u32>,
     /// The instruction that padding written at the marker would stand before.
     pub site: Origin,
+    /// What a listing states.
+    pub address: Option<u64>,
 }
 
 /// The start of a statement in the user's text.

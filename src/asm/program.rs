@@ -3,6 +3,7 @@
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::encoding::{Encoding, encoding_of};
 use super::error::{Cause, ParseError};
 use super::expand::Trail;
 use super::form::Forms;
@@ -10,9 +11,10 @@ use super::instruction;
 use super::limits;
 use super::position::TextPosition;
 use super::statement::{Statement, StatementKind, Statements, first_word};
+use super::symbol::{Maker, Symbol};
 use super::word::integer;
 use crate::ir::{Instruction, Origin};
-use crate::isa::{Cpu, OpcodeFlags};
+use crate::isa::{Cpu, Opcode, OpcodeFlags};
 use crate::reading::excerpt;
 
 /// The encoding of `s_nop 0`, which LLVM fills gaps in code with.
@@ -25,6 +27,8 @@ pub(super) enum Label {
     /// After the last instruction of a declared function. LLVM jumps there for `unreachable`.
     End,
     Data,
+    /// A disassembly has several of this name.
+    Repeated,
 }
 
 /// All of a text's instructions. An instruction's origin is its index.
@@ -41,13 +45,13 @@ pub(super) struct Assembled<'a> {
     pub functions: FxHashSet<&'a str>,
     /// The labels that may start a function, in order.
     pub entries: Vec<(usize, &'a str)>,
-    /// In a disassembly, each instruction's address.
-    pub addresses: Vec<Option<u64>>,
+    /// The text that it was read from, with its comments.
+    pub text: &'a str,
+    pub maker: Maker<'a>,
 }
 
 struct Reader<'a> {
     program: Assembled<'a>,
-    text: &'a str,
     forms: Forms,
     trail: Trail<'a>,
     /// The labels since the last instruction or data.
@@ -72,10 +76,10 @@ impl<'a> Assembled<'a> {
         statements: &'a Statements,
         cpu: Cpu,
         trail: Trail<'a>,
+        maker: Maker<'a>,
     ) -> Result<Self, ParseError> {
         let mut reader = Reader {
-            program: Self::default(),
-            text,
+            program: Self { text, maker, ..Self::default() },
             forms: Forms::new(cpu),
             trail,
             pending: Vec::new(),
@@ -106,6 +110,11 @@ impl<'a> Assembled<'a> {
         }
         Ok(reader.program)
     }
+
+    /// What a disassembly says of this instruction.
+    pub fn encoding(&self, at: usize) -> Option<Encoding<'a>> {
+        encoding_of(&self.text[self.places.raw[at].span.end..])
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -113,8 +122,11 @@ impl<'a> Reader<'a> {
         let at = self.program.code.len();
         let label = if self.in_code { Label::Code(at) } else { Label::Data };
         // A disassembly of several objects repeats its names, and its jumps are followed by address.
-        if self.program.labels.insert(name, label).is_some() && !listed {
-            return Err(Cause::RepeatedLabel(excerpt(name)));
+        if self.program.labels.insert(name, label).is_some() {
+            if !listed {
+                return Err(Cause::RepeatedLabel(excerpt(name)));
+            }
+            self.program.labels.insert(name, Label::Repeated);
         }
         if self.in_code {
             self.pending.push(name);
@@ -199,10 +211,16 @@ impl<'a> Reader<'a> {
         }
         instruction.origin = Some(origin);
         instruction.bundled.iter_mut().for_each(|member| member.origin = Some(origin));
+        let address = encoding_of(&self.program.text[statement.span.end..]).map(|encoding| encoding.address);
+        // A function that ends in `unreachable` has no last jump, and filler or the next function follows.
+        if (self.entered || instruction.opcode == Some(Opcode::S_NOP))
+            && address.is_some_and(|address| Symbol::ends_at(self.program.maker.symbols(), address))
+        {
+            self.falls = false;
+        }
         let falls = !instruction.is(OpcodeFlags::BARRIER);
         self.program.fallen_into.push(std::mem::replace(&mut self.falls, falls));
-        self.program.places.push(self.trail.place(statement, origin));
-        self.program.addresses.push(address(&self.text[statement.span.end..]));
+        self.program.places.push(TextPosition { address, ..self.trail.place(statement, origin) });
         self.program.code.push(instruction);
         self.entered = false;
         self.pending.clear();
@@ -213,10 +231,4 @@ impl<'a> Reader<'a> {
 /// The name that a directive's operands start with.
 fn symbol(operands: &str) -> &str {
     operands.split(',').next().unwrap_or_default().trim_ascii()
-}
-
-/// The address in what `llvm-objdump` puts after an instruction: `// 000000001000: BF800000`.
-fn address(after: &str) -> Option<u64> {
-    let (digits, rest) = after.trim_start_matches([' ', '\t']).strip_prefix("// ")?.split_at_checked(12)?;
-    u64::from_str_radix(digits, 16).ok().filter(|_| rest.starts_with(':'))
 }

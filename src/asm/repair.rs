@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Listing;
+use super::{Listing, ParseError};
 use crate::ir::{Insertion, Origin, Site};
-use crate::isa::Opcode;
-use crate::isa::immediate::nop_counts;
+use crate::isa::immediate::{NOP_COUNT_MASK, nop_counts};
+use crate::isa::{Cpu, Opcode, WaitField};
 
 /// The lines to put at each offset of a text.
 pub type Lines = BTreeMap<usize, Vec<String>>;
@@ -13,18 +13,16 @@ pub type Lines = BTreeMap<usize, Vec<String>>;
 impl Listing<'_> {
     /// The text with so many wait states before each of these instructions. A line inside a macro or a
     /// repetition gets the most that any of its expansions needs.
-    pub fn padded(&self, padding: impl IntoIterator<Item = (Origin, u32)>) -> String {
-        let mut by_offset = BTreeMap::<usize, u32>::new();
-        for (origin, wait_states) in padding {
-            let most = by_offset.entry(self.offset_of(origin)).or_default();
-            *most = wait_states.max(*most);
-        }
-        let nops =
-            |wait_states| nop_counts(wait_states).map(|count| spelled(Opcode::S_NOP, Some(count.into())));
-        with_lines(
-            self.text,
-            by_offset.into_iter().map(|(offset, count)| (offset, nops(count).collect())).collect(),
-        )
+    pub fn padded(&self, padding: impl IntoIterator<Item = (Origin, u32)>) -> Result<String, ParseError> {
+        let nops = padding.into_iter().flat_map(|(origin, wait_states)| {
+            let site = Site::Before(origin);
+            nop_counts(wait_states).map(move |count| Insertion {
+                site,
+                opcode: Opcode::S_NOP,
+                immediate: Some(count.into()),
+            })
+        });
+        self.with_added(&nops.collect::<Vec<_>>())
     }
 
     /// Where the statement that made an instruction starts, in the user's text.
@@ -36,16 +34,92 @@ impl Listing<'_> {
     pub fn lines_for(&self, insertions: &[Insertion]) -> Lines {
         let mut lines = Lines::new();
         for insertion in insertions {
-            let offset = match insertion.site {
-                Site::Before(origin) | Site::Inside(origin, _) => self.offset_of(origin),
-                Site::After(origin) => {
-                    let start = self.offset_of(origin);
-                    start + self.text[start..].split_inclusive('\n').next().map_or(0, str::len)
-                }
-            };
-            lines.entry(offset).or_default().push(spelled(insertion.opcode, insertion.immediate));
+            let line = spelled(insertion.opcode, insertion.immediate);
+            lines.entry(self.offset_at(insertion.site)).or_default().push(line);
         }
         lines
+    }
+
+    /// The text with these waits, no-ops and write-backs. Those of one place come out as a wait, any write-back with
+    /// the wait that was given after it, and the padding. A line inside a macro or a repetition gets the least of
+    /// each count, and the most padding, that any of its expansions needs.
+    pub fn with_added(&self, insertions: &[Insertion]) -> Result<String, ParseError> {
+        let mut by_site = BTreeMap::<Site, Added>::new();
+        for insertion in insertions {
+            by_site.entry(insertion.site).or_default().push(insertion, self.cpu);
+        }
+        let mut by_offset = BTreeMap::<usize, Added>::new();
+        for (site, added) in by_site {
+            by_offset.entry(self.offset_at(site)).or_default().merge(added, self.cpu);
+        }
+        Ok(with_lines(
+            self.text,
+            by_offset.into_iter().map(|(offset, added)| (offset, added.lines())).collect(),
+        ))
+    }
+
+    fn offset_at(&self, site: Site) -> usize {
+        match site {
+            Site::Before(origin) | Site::Inside(origin, _) => self.offset_of(origin),
+            Site::After(origin) => {
+                let start = self.offset_of(origin);
+                start + self.text[start..].split_inclusive('\n').next().map_or(0, str::len)
+            }
+        }
+    }
+}
+
+/// What goes in at one place.
+#[derive(Default)]
+struct Added {
+    /// Each with its operand, in the order given.
+    others: Vec<(Opcode, Option<i64>)>,
+    /// The waits before those, and the waits after them.
+    waits: [Vec<(Opcode, i64)>; 2],
+    wait_states: u32,
+}
+
+impl Added {
+    fn push(&mut self, &Insertion { opcode, immediate, .. }: &Insertion, cpu: Cpu) {
+        match immediate {
+            Some(count) if opcode == Opcode::S_NOP => self.wait_states += (count & NOP_COUNT_MASK) as u32 + 1,
+            Some(counts) if opcode.wait_format(Some(cpu)).is_some() => {
+                tighten(&mut self.waits[usize::from(!self.others.is_empty())], (opcode, counts), cpu);
+            }
+            _ => self.others.push((opcode, immediate)),
+        }
+    }
+
+    /// Makes this enough for another expansion of its line, too.
+    fn merge(&mut self, mut other: Self, cpu: Cpu) {
+        other.others.retain(|line| !self.others.contains(line));
+        self.others.extend(other.others);
+        for (own, theirs) in self.waits.iter_mut().zip(other.waits) {
+            theirs.into_iter().for_each(|wait| tighten(own, wait, cpu));
+        }
+        self.wait_states = self.wait_states.max(other.wait_states);
+    }
+
+    fn lines(self) -> Vec<String> {
+        let [before, after] =
+            self.waits.map(|waits| waits.into_iter().map(|(own, counts)| (own, Some(counts))));
+        let nops = nop_counts(self.wait_states).map(|count| (Opcode::S_NOP, Some(count.into())));
+        before
+            .chain(self.others)
+            .chain(after)
+            .chain(nops)
+            .map(|(own, operand)| spelled(own, operand))
+            .collect()
+    }
+}
+
+/// Adds a wait to these, by lowering the counts of one of its kind if there is one.
+fn tighten(waits: &mut Vec<(Opcode, i64)>, (opcode, counts): (Opcode, i64), cpu: Cpu) {
+    match waits.iter_mut().find(|wait| wait.0 == opcode).zip(opcode.wait_format(Some(cpu))) {
+        Some(((_, own), format)) => {
+            *own = format.encode(|field: &WaitField| Some(field.count(*own).min(field.count(counts))));
+        }
+        None => waits.push((opcode, counts)),
     }
 }
 

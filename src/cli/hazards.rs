@@ -42,8 +42,12 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome, Failure> {
     files::keep_apart(args.report.as_deref(), &args.file, (!args.check).then_some(&args.output))?;
     let input = Input::read(&args.file)?;
-    let options =
-        Options { cpu: args.cpu, without_rules: args.without_rule.clone(), assembler: args.assembler() };
+    let options = Options {
+        cpu: args.cpu,
+        without_rules: args.without_rule.clone(),
+        assembler: args.assembler(),
+        ..Options::default()
+    };
     let (report, failed) = if args.check {
         let report = padding::check(&input.text, &options).map_err(|error| input.refused(error))?;
         report.findings.iter().for_each(|finding| describe(&input, finding));

@@ -78,6 +78,12 @@ pub(super) struct CpuModel {
 
 static MODELS: &[CpuModel] = &include!(concat!(env!("OUT_DIR"), "/cpus.rs"));
 
+/// Early steppings, which LLVM no longer tells apart from the CPU that they became.
+const OLD_NAMES: [(&str, &str); 2] = [("gfx940", "gfx942"), ("gfx941", "gfx942")];
+/// The generic targets that have a modelled member. The member with the strictest hazard rules comes first.
+const GENERIC_TARGETS: [(&str, [&str; 2]); 2] =
+    [("gfx9-4-generic", ["gfx950", "gfx942"]), ("gfx12-generic", ["gfx1200", "gfx1201"])];
+
 /// An AMD GPU, by LLVM's name for it, with its target features.
 ///
 /// ```
@@ -150,6 +156,28 @@ impl Cpu {
         self
     }
 
+    /// The CPU that code for this target is checked for: of a generic one, the strictest member.
+    pub(crate) fn for_target(target: &str) -> Result<Self, UnknownCpu> {
+        let generic =
+            GENERIC_TARGETS.iter().find_map(|(name, members)| Some((members[0], target.strip_prefix(name)?)));
+        generic.map_or_else(|| target.parse(), |(member, features)| format!("{member}{features}").parse())
+    }
+
+    /// Whether code for this target, such as `gfx942:xnack-` or `gfx9-4-generic`, is code for this CPU.
+    pub(crate) fn runs(self, target: &str) -> bool {
+        // Code object version 3 wrote `gfx908+xnack`.
+        let name = target.split([':', '+']).next().unwrap_or_default();
+        name.parse().is_ok_and(|stated: Self| stated.model == self.model)
+            || GENERIC_TARGETS
+                .iter()
+                .any(|(generic, members)| *generic == name && members.contains(&self.name()))
+    }
+
+    /// This CPU with the other's XNACK mode, unless that is left open.
+    pub(crate) fn with_xnack_of(self, other: Self) -> Self {
+        Self { xnack: other.xnack.or(self.xnack), ..self }
+    }
+
     pub(crate) fn has(self, feature: Features) -> bool {
         self.model().features.contains(feature)
     }
@@ -171,6 +199,7 @@ impl FromStr for Cpu {
         let unknown = || UnknownCpu(text.into());
         let mut parts = text.trim().split(':');
         let name = parts.next().unwrap_or_default();
+        let name = OLD_NAMES.iter().find(|old| old.0.eq_ignore_ascii_case(name)).map_or(name, |old| old.1);
         let mut cpu = Self::all().find(|cpu| cpu.name().eq_ignore_ascii_case(name)).ok_or_else(unknown)?;
         for feature in parts {
             match feature {

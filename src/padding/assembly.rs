@@ -10,7 +10,12 @@ use crate::mir::is_llvm_ir;
 impl Source for Listing<'_> {
     fn place(&self, _function: usize, origin: Origin) -> Place {
         let text = self.text_of(origin).into();
-        Place { line: self.line_of(origin), text, used_at: self.used_at(origin), address: None }
+        Place {
+            line: self.line_of(origin),
+            text,
+            used_at: self.used_at(origin),
+            address: self.address_of(origin),
+        }
     }
 
     fn site_of(&self, origin: Origin) -> Origin {
@@ -25,8 +30,11 @@ impl From<ParseError> for Error {
 }
 
 pub(super) fn check(text: &str, options: &Options) -> Result<Report, Error> {
-    let survey = Survey::new(&options.without_rules, true)?;
-    Ok(survey_all(survey, &read(text, options)?)?.0)
+    check_listing(&read(text, options)?, options)
+}
+
+pub(super) fn check_listing(listing: &Listing, options: &Options) -> Result<Report, Error> {
+    Ok(survey_all(Survey::new(&options.without_rules, true)?, listing)?.0)
 }
 
 pub(super) fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
@@ -39,7 +47,7 @@ pub(super) fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
         ));
     }
     let (report, padding) = survey_all(survey, &listing)?;
-    let text = listing.padded(padding);
+    let text = listing.padded(padding)?;
     // A macro can do anything with the lines around it, so see what the new text really expands to.
     if listing.was_expanded()
         && !report.is_clean()

@@ -23,6 +23,7 @@
 //! ```
 
 mod assembly;
+mod binary;
 pub(crate) mod comments;
 mod machine_ir;
 mod options;
@@ -32,8 +33,10 @@ mod waivers;
 
 use crate::Error;
 pub use crate::asm::Assembler;
+pub use crate::binary::{CodeObject, Disassembler, code_objects, is_binary};
 pub use crate::hazard::{Finding, Level, NeedlessWait, Place, Race, Report, Rule, Surplus, Wait, Waiver};
 use crate::mir::{Module, is_mir};
+pub use binary::check_object;
 pub use options::{Options, Padded};
 use waivers::Waivers;
 

@@ -1,6 +1,7 @@
 //! What a check takes, and what a repair gives.
 
 use crate::asm::Assembler;
+use crate::binary::Disassembler;
 use crate::hazard::Report;
 use crate::isa::Cpu;
 
@@ -13,6 +14,8 @@ pub struct Options {
     pub without_rules: Vec<String>,
     /// What expands macros and symbols, if the text has any.
     pub assembler: Assembler,
+    /// What decodes code objects.
+    pub disassembler: Disassembler,
 }
 
 /// A text with its hazards padded.
