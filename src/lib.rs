@@ -17,6 +17,7 @@
 //! | schedule a MIR file | [`schedule`] |
 //! | compile LLVM IR through llc | [`driver`] |
 //! | add or check wait states | [`padding`] |
+//! | keep a baseline of findings, or write SARIF | [`ci`] |
 //! | learn why slots stay empty | [`explain`] |
 //!
 //! Cycles are modelled: nothing has been measured on a GPU.
@@ -24,6 +25,7 @@
 mod asm;
 mod binary;
 mod check;
+pub mod ci;
 pub mod driver;
 mod error;
 pub mod explain;

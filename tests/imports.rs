@@ -11,7 +11,7 @@ use syn::{Item, UseTree};
 const LAYERS: &[&str] = &[
     "cli ffi",
     "driver",
-    "explain region export",
+    "explain region export ci",
     "text padding",
     "guard target",
     "schedule",

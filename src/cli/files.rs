@@ -5,9 +5,10 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use wavesched::ci::Refusal;
 use wavesched::report::Warning;
 
-use super::outcome::Failure;
+use super::outcome::{Failure, place};
 use super::output::Destination;
 
 /// Far above any real kernel, and low enough that reading it fits in a gigabyte.
@@ -23,17 +24,13 @@ impl Input {
     /// `-` is standard input.
     pub fn read(path: &Path) -> Result<Self, Failure> {
         let (name, bytes) = read_bytes(path)?;
-        let text = String::from_utf8(bytes).map_err(|error| {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
-            Failure(format!("{}:{line}: error: this is not UTF-8 text", name.display()))
-        })?;
+        let text = decode(bytes).map_err(|refusal| Failure::at(name, &refusal))?;
         Ok(Self { name: name.to_owned(), text })
     }
 
     /// The library's refusal of this file, with its place.
     pub fn refused(&self, error: wavesched::Error) -> Failure {
-        Failure(format!("{}: error: {}", place(&self.name, error.line, error.column), error.cause))
+        Failure::at(&self.name, &error.into())
     }
 
     pub fn warn(&self, warnings: &[Warning]) {
@@ -45,22 +42,29 @@ impl Input {
 
 /// A file's name for messages, and its bytes. `-` is standard input.
 pub fn read_bytes(path: &Path) -> Result<(&Path, Vec<u8>), Failure> {
-    let (name, source): (_, Box<dyn Read>) = match path.to_str() {
-        Some("-") => (Path::new("<stdin>"), Box::new(io::stdin())),
-        _ => (path, Box::new(File::open(path).map_err(|error| Failure::about(path, error))?)),
-    };
-    let size = fs::metadata(path).map_or(0, |metadata| metadata.len().min(MAX_INPUT_BYTES));
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map_err(|error| Failure::about(name, error))?;
-    if bytes.len() as u64 > MAX_INPUT_BYTES {
-        return Err(Failure::about(name, format!("larger than the limit of {} MB", MAX_INPUT_BYTES >> 20)));
-    }
-    Ok((name, bytes))
+    let name = if path == Path::new("-") { Path::new("<stdin>") } else { path };
+    Ok((name, read_limited(path).map_err(|error| Failure::about(name, error))?))
 }
 
-fn place(name: &Path, line: Option<u32>, column: Option<u32>) -> String {
-    let numbers = [line, column].into_iter().flatten();
-    numbers.fold(name.display().to_string(), |place, number| format!("{place}:{number}"))
+/// A file's bytes, unless they are too many for a text. `-` is standard input.
+pub fn read_limited(path: &Path) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> =
+        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let size = fs::metadata(path).map_or(0, |metadata| metadata.len().min(MAX_INPUT_BYTES));
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_INPUT_BYTES {
+        return Err(io::Error::other(format!("larger than the limit of {} MB", MAX_INPUT_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
+pub fn decode(bytes: Vec<u8>) -> Result<String, Refusal> {
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
+        Refusal { line: line.try_into().ok(), ..Refusal::new("this is not UTF-8 text") }
+    })
 }
 
 /// Writes to standard error. With that closed there is nobody to tell, so the work goes on.
@@ -92,7 +96,12 @@ pub fn is_stdout(path: &Path) -> bool {
 
 /// Writes to `path`, or with `-` to standard output.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    copy(path, bytes)
+}
+
+/// The same, for what may not fit in memory.
+pub fn copy(path: &Path, content: impl Read) -> Result<(), Failure> {
     let name = if path == Path::new("-") { Path::new("<stdout>") } else { path };
-    let written = Destination::of(path).and_then(|destination| destination.write(bytes));
+    let written = Destination::of(path).and_then(|destination| destination.write(content));
     written.map_err(|error| Failure::about(name, error))
 }

@@ -60,6 +60,7 @@ pub fn run() -> ExitCode {
     match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Findings) => ExitCode::from(1),
+        Ok(Outcome::Refused) => ExitCode::from(2),
         Err(Failure(message)) => {
             files::tell(format_args!("{message}\n"));
             ExitCode::from(2)

@@ -1,7 +1,7 @@
 //! Where output goes. A file is replaced whole or not at all; anything else is only written to.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{self, Path, PathBuf};
 
 use super::interrupts;
@@ -51,12 +51,13 @@ impl Destination {
         Err(io::Error::other("too many levels of symbolic links"))
     }
 
-    pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+    pub fn write(&self, mut content: impl Read) -> io::Result<()> {
+        let mut send = |out: &mut dyn Write| io::copy(&mut content, out).and_then(|_| out.flush());
         let written = match self {
-            Self::Stdout => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
-            Self::Stderr => io::stderr().write_all(bytes),
-            Self::Stream(path) => File::options().append(true).open(path)?.write_all(bytes),
-            Self::File(path) => interrupts::held_during(|| replace(path, bytes)),
+            Self::Stdout => send(&mut io::stdout()),
+            Self::Stderr => send(&mut io::stderr()),
+            Self::Stream(path) => send(&mut File::options().append(true).open(path)?),
+            Self::File(path) => interrupts::held_during(|| replace(path, send)),
         };
         // A reader that has left, such as `head`, has all that it wants.
         written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
@@ -64,7 +65,7 @@ impl Destination {
 }
 
 /// Writes beside the file and renames, so that a full disk or a kill leaves the old one whole.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let old = fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "this file is read-only"));
@@ -76,7 +77,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(old) = old {
         inherit(new.as_file(), &old)?;
     }
-    new.as_file_mut().write_all(bytes)?;
+    fill(new.as_file_mut())?;
     new.as_file().sync_data()?;
     new.persist(path).map(drop).map_err(|error| error.error)
 }

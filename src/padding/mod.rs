@@ -49,6 +49,11 @@ pub fn rules() -> &'static [Rule] {
     crate::hazard::RULES
 }
 
+/// Refuses what is wrong with these options whatever the file, so that a run of many can say it once.
+pub fn check_options(options: &Options) -> Result<(), Error> {
+    crate::hazard::Survey::new(&options.without_rules, false).map(drop)
+}
+
 /// Finds the hazards of assembly or MIR, and the padding that it does not need.
 pub fn check(text: &str, options: &Options) -> Result<Report, Error> {
     let mut report = if is_mir(text) {

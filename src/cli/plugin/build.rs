@@ -49,7 +49,7 @@ pub struct Build {
 impl Build {
     pub fn run(&self) -> Result<(), Failure> {
         let (version, flags) = self.ask_llvm()?;
-        let temporary = tempfile::tempdir().map_err(|error| Failure::about(&std::env::temp_dir(), error))?;
+        let temporary = tempfile::tempdir().map_err(|error| Failure::about(std::env::temp_dir(), error))?;
         let folder = self.build_dir.as_deref().unwrap_or(temporary.path());
         let no_cargo =
             |Failure(why)| Failure(format!("{why}; the plugin is built with Rust, from https://rustup.rs"));
