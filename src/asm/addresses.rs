@@ -1,5 +1,10 @@
 //! Finds the instruction that lies so many bytes from another.
 
+use super::decode::SIZE_NOTE;
+use super::program::Assembled;
+use super::size;
+use super::statement::Statements;
+
 /// An address within a run of code whose distances are known. Addresses start again in each section of a listing.
 type Location = (u32, u64);
 
@@ -10,13 +15,39 @@ pub(super) struct Addresses {
 }
 
 impl Addresses {
-    /// From the addresses that a listing states. `end` follows its last instruction.
-    pub fn stated(addresses: impl Iterator<Item = Option<u64>>, end: Option<u64>) -> Self {
+    /// From the addresses that a listing states.
+    pub fn stated(program: &Assembled) -> Self {
+        let last = program.encoding(program.code.len() - 1);
+        let end = last.and_then(|last| Some(last.address + u64::from(size::of_word(last.words().next()?))));
+        let addresses = program.places.iter().map(|place| place.address);
         let mut known = Vec::<(Location, usize)>::new();
         for (at, address) in addresses.chain([end]).enumerate() {
             let Some(address) = address else { continue };
             let run = known.last().map_or(0, |&((run, last), _)| run + u32::from(address <= last));
             known.push(((run, address), at));
+        }
+        Self { known }
+    }
+
+    /// From the sizes of the instructions, which must be of gfx9. A run ends where a size is not sure.
+    pub fn measured(program: &Assembled, statements: &Statements) -> Self {
+        let (mut known, (mut run, mut address)) = (Vec::with_capacity(program.code.len() + 1), (0, 0));
+        for at in 0..=program.code.len() {
+            run += u32::from(program.gaps.binary_search(&at).is_ok());
+            known.push(((run, address), at));
+            let size = || {
+                let span = program.places.raw.get(at)?.span.clone();
+                match program.text[span.end..].strip_prefix(SIZE_NOTE).filter(|_| program.is_expanded) {
+                    Some(note) => note.lines().next()?.parse().ok(),
+                    None => {
+                        size::of_text(program.code[at].opcode?, &statements.code[span], program.is_expanded)
+                    }
+                }
+            };
+            match size() {
+                Some(size) => address += u64::from(size),
+                None => run += 1,
+            }
         }
         Self { known }
     }

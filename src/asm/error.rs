@@ -43,14 +43,28 @@ pub enum Cause {
     #[error("cannot follow this jump: its target is computed at run time, and may be inside a function")]
     ComputedJump,
     #[error(
-        "this data may be executed; write the instruction by its name, or assemble the file and check its `llvm-objdump -d` listing"
+        "cannot follow this jump: no instruction starts at its offset, or data or alignment lies in between"
     )]
+    NoSuchOffset,
+    #[error(
+        "lines must be added between this jump and its target, but its offset cannot be changed; use a label"
+    )]
+    FixedJump,
+    #[error("this data may be executed, and is not understood as an instruction")]
     DataInCode,
+    #[error(
+        "the trace leaves out the code that follows; check the code object, which rocprofv3 saves beside it"
+    )]
+    GapInTrace,
+    #[error("{0}")]
+    Trace(String),
     #[error("code runs on across a change of section")]
     SplitSection,
     #[error(transparent)]
     Limit(#[from] Limit),
-    #[error("{reason}; llvm-mc would expand symbols and macros, but `{program}` could not be run: {error}")]
+    #[error(
+        "{reason}; llvm-mc would expand symbols and macros and decode data, but `{program}` could not be run: {error}"
+    )]
     NoAssembler { reason: Box<Cause>, program: String, error: String },
     #[error("llvm-mc crashed, most likely because a macro or a repetition expands past its limit on memory")]
     AssemblerCrashed,
@@ -68,8 +82,12 @@ impl Cause {
                 | Self::Operand(_)
                 | Self::Unexpanded(_)
                 | Self::RepeatedLabel(_)
-                | Self::NoSuchTarget(_)
-        )
+        ) || self.may_need_decoding()
+    }
+
+    /// Whether the text may be readable once the data in its code is decoded.
+    pub(super) fn may_need_decoding(&self) -> bool {
+        matches!(self, Self::DataInCode | Self::NoSuchTarget(_) | Self::NoSuchOffset)
     }
 
     pub(super) fn at(self, line: u32) -> ParseError {

@@ -42,6 +42,9 @@ pub(super) struct Expansion {
     pub markers: Vec<Marker>,
 }
 
+/// llvm-mc's output, cut just past the limit, and its messages if it failed.
+type Ran = (String, Option<String>);
+
 impl Assembler {
     /// `reason` is why the text could not be read as it stands.
     pub(super) fn expand(
@@ -51,31 +54,56 @@ impl Assembler {
         cpu: Cpu,
         reason: ParseError,
     ) -> Result<Expansion, ParseError> {
-        let (marked, markers) = mark(text, statements);
+        if self.programs.is_empty() {
+            return Err(reason);
+        }
+        let Expansion { text: marked, markers } = mark(text, statements);
+        let run = |flags| {
+            let ran = self.run_any(flags, cpu, &marked, &reason.cause);
+            ran.map_err(|cause| ParseError { cause, line: reason.line })
+        };
+        let mut ran = run(&[])?;
+        // A descriptor may insist that XNACK is off.
+        if ran
+            .1
+            .as_ref()
+            .is_some_and(|messages| messages.contains(".amdhsa_reserve_xnack_mask does not match"))
+        {
+            ran = run(&["-mattr=-xnack"])?;
+        }
+        match ran {
+            (text, None) => Ok(Expansion { text, markers }),
+            (_, Some(messages)) => Err(rejection(&messages, &marked)),
+        }
+    }
+
+    /// The instructions in these lists of bytes. A list that does not decode gives nothing.
+    pub(super) fn disassemble(&self, bytes: &str, cpu: Cpu) -> Result<String, Cause> {
+        Ok(self.run_any(&["--disassemble"], cpu, bytes, &Cause::DataInCode)?.0)
+    }
+
+    /// Runs the first of the programs that there is.
+    fn run_any(&self, flags: &[&str], cpu: Cpu, text: &str, reason: &Cause) -> Result<Ran, Cause> {
         let mut failure = None;
         for program in &self.programs {
-            match self.run(program, cpu, &marked) {
-                Ok(Ok(text)) => return Ok(Expansion { text, markers }),
-                Ok(Err(messages)) => return Err(rejection(&messages, &marked)),
+            match self.run(program, flags, cpu, text) {
+                Ok(ran) => return Ok(ran),
                 Err(error) => failure = failure.or(Some((program.display().to_string(), error.to_string()))),
             }
         }
-        let Some((program, error)) = failure else { return Err(reason) };
-        Err(ParseError {
-            cause: Cause::NoAssembler { reason: Box::new(reason.cause), program, error },
-            ..reason
-        })
+        let Some((program, error)) = failure else { return Err(reason.clone()) };
+        Err(Cause::NoAssembler { reason: Box::new(reason.clone()), program, error })
     }
 
-    /// Its output, cut just past the limit, or its messages if it fails. Files stand in for two of the three pipes,
-    /// so none can block.
-    fn run(&self, program: &Path, cpu: Cpu, text: &str) -> io::Result<Result<String, String>> {
+    /// Files stand in for two of the three pipes, so none can block.
+    fn run(&self, program: &Path, flags: &[&str], cpu: Cpu, text: &str) -> io::Result<Ran> {
         let (mut input, mut messages) = (tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(text.as_bytes())?;
         input.rewind()?;
         let mut child = Command::new(program)
             .args(["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={}", cpu.name())])
             .args((cpu.wave_size() == 64).then_some("-mattr=+wavefrontsize64"))
+            .args(flags)
             .args(&self.arguments)
             .stdin(input)
             .stdout(Stdio::piped())
@@ -90,13 +118,14 @@ impl Assembler {
             .expect("it is piped")
             .take(limits::BYTES.most as u64 + 1)
             .read_to_end(&mut output)?;
+        let text = String::from_utf8_lossy(&output).into_owned();
         if child.wait()?.success() || output.len() > limits::BYTES.most {
-            return Ok(Ok(String::from_utf8_lossy(&output).into_owned()));
+            return Ok((text, None));
         }
         output.clear();
         messages.rewind()?;
         messages.take(MESSAGE_BYTES).read_to_end(&mut output)?;
-        Ok(Err(String::from_utf8_lossy(&output).into_owned()))
+        Ok((text, Some(String::from_utf8_lossy(&output).into_owned())))
     }
 }
 
@@ -116,8 +145,13 @@ fn limit_resources(child: &std::process::Child) {
     }
 }
 
+/// The line that stands for the marker with this number.
+pub(super) fn ident(number: usize) -> String {
+    format!(".ident \"{MARK}{number}\"\n")
+}
+
 /// The text with a marker before each statement that may make an instruction.
-fn mark(text: &str, statements: Statements) -> (String, Vec<Marker>) {
+pub(super) fn mark(text: &str, statements: Statements) -> Expansion {
     let (mut marked, mut markers) = (String::new(), Vec::new());
     let mut copied = after_marks(text);
     let mut depth = 0_usize;
@@ -129,18 +163,23 @@ fn mark(text: &str, statements: Statements) -> (String, Vec<Marker>) {
         marked.push_str(&text[copied..statement.span.start]);
         copied = statement.span.start;
         // A macro's name may start with a dot, so directives are marked too.
-        marked.push_str(&format!(".ident \"{MARK}{}\"\n", markers.len()));
+        marked.push_str(&ident(markers.len()));
         markers.push(Marker { offset: copied, line: statement.line, nested: depth > 0 });
         match first_word(statements.text_of(statement)).0.to_ascii_lowercase().as_str() {
             ".macro" | ".rept" | ".rep" | ".irp" | ".irpc" => depth += 1,
             ".endm" | ".endmacro" | ".endr" => depth = depth.saturating_sub(1),
             // llvm-mc insists that this agree with its flags, whose features do not bear on expansion.
             ".amdgcn_target" => marked.push(';'),
+            // Other targets' name for an instruction's word, which llvm-mc lacks for this one.
+            ".inst" => {
+                marked.push_str(".long");
+                copied += ".inst".len();
+            }
             _ => {}
         }
     }
     marked.push_str(&text[copied..]);
-    (marked, markers)
+    Expansion { text: marked, markers }
 }
 
 /// llvm-mc's first error, at the user's line that led to it.
@@ -185,6 +224,11 @@ impl<'a> Trail<'a> {
         Self { markers: Some(markers), ..Self::default() }
     }
 
+    /// Whether the text is not the user's own.
+    pub fn is_marked(&self) -> bool {
+        self.markers.is_some()
+    }
+
     pub fn pass_ident(&mut self, operand: &str) {
         let number =
             operand.trim_matches('"').strip_prefix(MARK).and_then(|number| number.parse::<usize>().ok());
@@ -208,12 +252,26 @@ impl<'a> Trail<'a> {
         let span = statement.span.clone();
         if self.markers.is_none() {
             let marker = Marker { offset: span.start, line: statement.line, nested: false };
-            return TextPosition { span, marker, used_at: None, site: origin, address: None };
+            return TextPosition {
+                span,
+                statement: marker.offset,
+                marker,
+                used_at: None,
+                site: origin,
+                address: None,
+            };
         }
         let used_at = self.last.nested.then_some(self.last_outside.line);
         // Padding for a macro's first instruction goes before this use of it, and so spares its other uses.
         let padded_at = if std::mem::take(&mut self.fresh) { self.last_outside } else { self.last };
         let marker = Marker { line: self.last.line, ..padded_at };
-        TextPosition { span, marker, used_at, site: *self.first.get_or_insert(origin), address: None }
+        TextPosition {
+            span,
+            statement: self.last.offset,
+            marker,
+            used_at,
+            site: *self.first.get_or_insert(origin),
+            address: None,
+        }
     }
 }

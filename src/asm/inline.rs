@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::symbol::Maker;
 use super::template::Filled;
 use super::{Assembler, Cause, Listing, ParseError, limits};
 use crate::ir::{
@@ -24,7 +25,7 @@ pub fn read_inline(function: &mut Function, cpu: Cpu, assembler: &Assembler) -> 
 
 /// The code of a statement whose operands are filled in.
 pub(super) fn read_statement(text: &str, cpu: Cpu, assembler: &Assembler) -> Result<InlineCode, ParseError> {
-    let listing = match Listing::parse_with(text, Some(cpu), assembler) {
+    let listing = match Listing::parse_as(text, Some(cpu), assembler, Maker::InlineAuthor) {
         Err(error) if error.cause == Cause::Empty => return Ok(InlineCode::default()),
         listing => listing?,
     };

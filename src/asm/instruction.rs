@@ -16,6 +16,9 @@ const SOURCES: [(OperandName, OperandName); 3] = [
     (OperandName::Src2, OperandName::Src2Modifiers),
 ];
 
+/// The modifiers that decide which caches an access passes. The last three are of later families.
+const CACHE_POLICY: [&str; 8] = ["glc", "slc", "scc", "sc0", "sc1", "dlc", "scope", "th"];
+
 /// Reads a statement in lower case. A VOPD pair becomes a bundle of two.
 pub(super) fn read(forms: &mut Forms, text: &str) -> Result<Instruction, Cause> {
     if let Some((first, second)) = text.strip_prefix("v_dual_").and_then(|pair| pair.split_once("::")) {
@@ -49,18 +52,26 @@ fn read_single(forms: &mut Forms, text: &str) -> Result<Instruction, Cause> {
         let mnemonic = excerpt(if written.is_empty() { text } else { written });
         return Err(Cause::UnknownMnemonic { mnemonic, cpu: cpu.name() });
     };
+    let (mut default_cache_policy, mut keeps_rest) = (true, false);
     let (opcode, mut operands) = if any.opcode.is(OpcodeFlags::SOPP) {
         let operand = control_operand(any.opcode, rest, cpu);
         (any.opcode, vec![operand.ok_or_else(|| Cause::Operand(excerpt(text)))?; any.opcode.operand_count()])
     } else {
         let words = Words::read(rest)?;
         let form = choose(forms, suffix, &words).ok_or_else(|| Cause::Operands(excerpt(written)))?;
+        default_cache_policy = !words.modifiers.iter().any(|(name, _)| CACHE_POLICY.contains(name));
+        keeps_rest = form.opcode.is(OpcodeFlags::SDWA)
+            && words.modifier("dst_sel").is_some_and(|part| part != "dword")
+            && words.modifier("dst_unused").is_none_or(|rest| rest == "unused_preserve");
         (form.opcode, explicit_operands(form, &words, cpu)?)
     };
     let implicit = |flags| move |&each: &PhysicalRegister| register(each, flags | OperandFlags::IMPLICIT);
     operands.extend(opcode.implicit_defs().iter().map(implicit(OperandFlags::DEF)));
     operands.extend(opcode.implicit_uses().iter().map(implicit(OperandFlags::empty())));
-    Ok(Instruction { opcode: Some(opcode), operands, ..Instruction::default() })
+    if let Some(&Operand::Register(result)) = operands.first().filter(|_| keeps_rest) {
+        operands.push(Operand::Register(RegisterOperand { flags: OperandFlags::IMPLICIT, ..result }));
+    }
+    Ok(Instruction { opcode: Some(opcode), operands, default_cache_policy, ..Instruction::default() })
 }
 
 /// The one operand of a program-control instruction. A count must be known, but a message need not be.

@@ -31,7 +31,16 @@ pub(super) fn cut(program: &mut Assembled, mut jumps: &[Jump]) -> Result<Vec<Fun
     let function = |(&(start, name), end): (&(usize, &str), usize)| {
         let own;
         (own, jumps) = jumps.split_at(jumps.partition_point(|jump| jump.0 < end));
-        Function { name: name.trim_matches('"').into(), ..layout.function(start..end, own, &mut code) }
+        let mut function = layout.function(start..end, own, &mut code);
+        function.name = name.trim_matches('"').into();
+        let kernels = &program.kernels[program.kernels.partition_point(|kernel| kernel.0 < start)..];
+        // Code that two kernels share may be started in either way.
+        if let [(at, kernel)] = kernels[..kernels.partition_point(|kernel| kernel.0 < end)]
+            && at == start
+        {
+            kernel.describe(&mut function.attributes);
+        }
+        function
     };
     Ok(starts.iter().zip(ends).map(function).collect())
 }

@@ -1,11 +1,13 @@
 //! Finished assembly, read into the same [`Function`]s as MIR: a compiler's output, a hand-written kernel,
-//! or an `llvm-objdump -d` listing.
+//! an `llvm-objdump -d` listing or a profiler's.
 //!
 //! Whatever might be executed is either understood or refused: an unknown mnemonic, data among the code
 //! and a jump that cannot be followed are all errors. Plain assembly needs no other program.
 
 mod addresses;
 mod compiled;
+mod computed;
+mod decode;
 mod encoding;
 mod error;
 mod expand;
@@ -14,16 +16,22 @@ mod immediate;
 mod inline;
 mod instruction;
 mod jumps;
+mod kernels;
 mod layout;
 pub(crate) mod limits;
+mod offsets;
 mod position;
 mod program;
 mod repair;
+mod section;
+mod size;
 mod statement;
 mod symbol;
+mod targets;
 mod template;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod word;
 
 use index_vec::IndexVec;
@@ -39,9 +47,10 @@ pub use template::spelled_register;
 pub(crate) use word::{Value, Words, Written, integer};
 
 use crate::ir::{Function, Origin};
-use crate::isa::Cpu;
+use crate::isa::{Cpu, Features};
 use crate::reading::excerpt;
-use expand::Trail;
+use expand::{Expansion, Trail};
+use offsets::Relative;
 use position::TextPosition;
 use program::Assembled;
 use statement::{StatementKind, Statements, first_word};
@@ -54,12 +63,14 @@ pub struct Listing<'a> {
     pub functions: Vec<Function>,
     /// The CPU that it was read for.
     pub cpu: Cpu,
-    /// Whether it is the output of `llvm-objdump -d`.
+    /// Whether it is the output of `llvm-objdump -d`, or of a profiler.
     pub disassembled: bool,
     text: &'a str,
-    /// llvm-mc's output, if it was needed.
+    /// The text that was read, if the user's had to be expanded, decoded or converted.
     expanded: Option<String>,
     places: IndexVec<Origin, TextPosition>,
+    /// The jumps that are written as numbers.
+    relative: Vec<Relative>,
 }
 
 impl<'a> Listing<'a> {
@@ -96,7 +107,6 @@ impl<'a> Listing<'a> {
                 function.instructions().next().and_then(|first| listing.places[first.origin?].address);
             if let Some(symbol) = start.and_then(|start| Symbol::at(symbols, start)) {
                 function.name.clone_from(&symbol.name);
-                symbol.kernel.unwrap_or_default().describe(&mut function.attributes);
             }
         }
         Ok(listing)
@@ -108,23 +118,49 @@ impl<'a> Listing<'a> {
         assembler: &Assembler,
         maker: Maker,
     ) -> Result<Self, ParseError> {
+        limits::BYTES.check(text.len()).map_err(Cause::Limit)?;
+        let listing = |(functions, places, relative), cpu, disassembled, expansion: Option<Expansion>| {
+            let expanded = expansion.map(|expansion| expansion.text);
+            Self { functions, cpu, disassembled, text, expanded, places, relative }
+        };
+        let is_file = matches!(maker, Maker::Unknown);
+        if is_file && let Some(trace) = trace::read(text)? {
+            let cpu = cpu.ok_or(Cause::NoCpu)?;
+            return match read_marked(&trace, cpu, maker) {
+                Err(ParseError { cause: Cause::DataInCode, line }) => {
+                    Err(ParseError { cause: Cause::GapInTrace, line })
+                }
+                code => Ok(listing(code?, cpu, true, Some(trace))),
+            };
+        }
         let statements = Statements::split(text)?;
         if statements.list.is_empty() {
             return Err(Cause::Empty.into());
         }
         let (cpu, disassembled) = (settle_cpu(&statements, cpu)?, statements.disassembled);
-        let listing =
-            |(functions, places), expanded| Self { functions, cpu, disassembled, text, expanded, places };
-        match read(text, &statements, cpu, Trail::default(), maker) {
-            Err(error) if error.cause.may_need_expansion() && !disassembled => {
-                let expansion = assembler.expand(text, statements, cpu, error)?;
-                let statements = Statements::split(&expansion.text).map_err(|error| error.cause)?;
-                let code =
-                    read(&expansion.text, &statements, cpu, Trail::through(&expansion.markers), maker)?;
-                Ok(listing(code, Some(expansion.text)))
+        let error = match read(text, &statements, cpu, Trail::default(), maker) {
+            Err(error) if error.cause.may_need_expansion() && !assembler.programs.is_empty() => error,
+            plain => return Ok(listing(plain?, cpu, disassembled, None)),
+        };
+        let mut expansion = if disassembled {
+            expand::mark(text, statements)
+        } else {
+            assembler.expand(text, statements, cpu, error.clone())?
+        };
+        let mut code = if disassembled { Err(error) } else { read_marked(&expansion, cpu, maker) };
+        if let Err(error) = &code
+            && (disassembled || error.cause.may_need_decoding())
+            && is_file
+            && cpu.has(Features::GFX9_ENCODING)
+        {
+            let statements = Statements::split(&expansion.text).map_err(|error| error.cause)?;
+            let decoded = decode::decode(&expansion.text, &statements, cpu, assembler);
+            if let Some(text) = decoded.map_err(|cause| ParseError { cause, line: error.line })? {
+                expansion.text = text;
+                code = read_marked(&expansion, cpu, maker);
             }
-            plain => Ok(listing(plain?, None)),
         }
+        Ok(listing(code?, cpu, disassembled, Some(expansion)))
     }
 
     /// Every instruction's origin.
@@ -165,7 +201,12 @@ impl<'a> Listing<'a> {
     }
 }
 
-type Read = (Vec<Function>, IndexVec<Origin, TextPosition>);
+type Read = (Vec<Function>, IndexVec<Origin, TextPosition>, Vec<Relative>);
+
+fn read_marked(expansion: &Expansion, cpu: Cpu, maker: Maker) -> Result<Read, ParseError> {
+    let statements = Statements::split(&expansion.text).map_err(|error| error.cause)?;
+    read(&expansion.text, &statements, cpu, Trail::through(&expansion.markers), maker)
+}
 
 fn read<'a>(
     text: &'a str,
@@ -178,7 +219,8 @@ fn read<'a>(
     if program.code.is_empty() {
         return Err(Cause::Empty.into());
     }
-    Ok((jumps::functions(&mut program, statements)?, program.places))
+    let (functions, relative) = jumps::functions(&mut program, statements, cpu)?;
+    Ok((functions, program.places, relative))
 }
 
 /// The CPU that was asked for takes the file's features, unless it names its own.

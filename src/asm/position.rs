@@ -11,6 +11,8 @@ pub(super) struct TextPosition {
     pub span: Range<usize>,
     /// The statement of the user's own text that made it.
     pub marker: Marker,
+    /// Where that statement starts. The marker is at the use of a macro instead, for its first instruction.
+    pub statement: usize,
     /// The line that used the macro or repetition, if that statement is inside one.
     pub used_at: Option<u32>,
     /// The instruction that padding written at the marker would stand before.

@@ -8,11 +8,12 @@ use super::error::{Cause, ParseError};
 use super::expand::Trail;
 use super::form::Forms;
 use super::instruction;
-use super::limits;
 use super::position::TextPosition;
-use super::statement::{Statement, StatementKind, Statements, first_word};
-use super::symbol::{Maker, Symbol};
+use super::section::Section;
+use super::statement::{Statement, StatementKind, Statements, first_operand, first_word};
+use super::symbol::{Kernel, Maker, Symbol};
 use super::word::integer;
+use super::{kernels, limits};
 use crate::ir::{Instruction, Origin};
 use crate::isa::{Cpu, Opcode, OpcodeFlags};
 use crate::reading::excerpt;
@@ -45,6 +46,12 @@ pub(super) struct Assembled<'a> {
     pub functions: FxHashSet<&'a str>,
     /// The labels that may start a function, in order.
     pub entries: Vec<(usize, &'a str)>,
+    /// The entries that are kernels, in order.
+    pub kernels: Vec<(usize, Kernel)>,
+    /// The instructions that have data, alignment or another section before them, in order.
+    pub gaps: Vec<usize>,
+    /// Whether the text is not the user's own, but one that LLVM printed.
+    pub is_expanded: bool,
     /// The text that it was read from, with its comments.
     pub text: &'a str,
     pub maker: Maker<'a>,
@@ -62,9 +69,8 @@ struct Reader<'a> {
     entered: bool,
     /// The user's line for the statement in hand.
     line: u32,
-    section: &'a str,
-    /// Whether that section is executable.
-    in_code: bool,
+    kernels: FxHashMap<&'a str, Kernel>,
+    section: Section<'a>,
     section_of_last: &'a str,
     lower_case: String,
 }
@@ -79,15 +85,15 @@ impl<'a> Assembled<'a> {
         maker: Maker<'a>,
     ) -> Result<Self, ParseError> {
         let mut reader = Reader {
-            program: Self { text, maker, ..Self::default() },
+            program: Self { text, maker, is_expanded: trail.is_marked(), ..Self::default() },
             forms: Forms::new(cpu),
             trail,
             pending: Vec::new(),
             falls: false,
             entered: true,
             line: 1,
-            section: ".text",
-            in_code: true,
+            kernels: kernels::read(statements),
+            section: Section::default(),
             section_of_last: ".text",
             lower_case: String::new(),
         };
@@ -120,7 +126,7 @@ impl<'a> Assembled<'a> {
 impl<'a> Reader<'a> {
     fn label(&mut self, name: &'a str, listed: bool) -> Result<(), Cause> {
         let at = self.program.code.len();
-        let label = if self.in_code { Label::Code(at) } else { Label::Data };
+        let label = if self.section.is_code { Label::Code(at) } else { Label::Data };
         // A disassembly of several objects repeats its names, and its jumps are followed by address.
         if self.program.labels.insert(name, label).is_some() {
             if !listed {
@@ -128,10 +134,12 @@ impl<'a> Reader<'a> {
             }
             self.program.labels.insert(name, Label::Repeated);
         }
-        if self.in_code {
+        if self.section.is_code {
             self.pending.push(name);
             self.trail.pass_label();
-            let declared = listed || self.program.functions.contains(name);
+            let kernel = self.kernels.get(name).map(|&kernel| (at, kernel));
+            let declared = listed || kernel.is_some() || self.program.functions.contains(name);
+            self.program.kernels.extend(kernel);
             self.entered |= declared;
             if declared || (at == 0 && !name.starts_with(".L")) {
                 self.program.entries.push((at, name));
@@ -140,33 +148,36 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn enter_section(&mut self, operands: &'a str) {
-        self.section = symbol(operands);
-        let operands = operands.trim_start_matches('"').to_ascii_lowercase();
-        let flags = operands.split(',').nth(1).unwrap_or_default();
-        self.in_code =
-            operands.starts_with(".text") || operands.starts_with(".hsatext") || flags.contains('x');
-    }
-
     fn directive(&mut self, code: &'a str) -> Result<(), Cause> {
         let (name, rest) = first_word(code);
         match name.to_ascii_lowercase().as_str() {
             ".ident" => self.trail.pass_ident(rest),
-            ".text" | ".data" | ".rodata" | ".bss" => self.enter_section(name),
-            ".section" => self.enter_section(rest),
+            other if self.section.follow(other, rest) => {}
+            ".p2align" | ".p2alignl" | ".p2alignw"
+                if integer(first_operand(rest)).is_none_or(|power| power > 2) =>
+            {
+                self.gap()
+            }
+            ".align" | ".balign" | ".balignl" | ".balignw"
+                if integer(first_operand(rest)).is_none_or(|bytes| bytes > 4) =>
+            {
+                self.gap()
+            }
             ".subsection" => return Err(Cause::SplitSection),
             ".type" if rest.to_ascii_lowercase().ends_with("function") => self.declare(rest),
             ".amdgpu_hsa_kernel" => self.declare(rest),
             // A function that ends in `unreachable` has no last jump.
             ".size"
-                if self.program.functions.contains(symbol(rest))
+                if self.program.functions.contains(first_operand(rest))
                     && self.pending.iter().any(|label| rest.contains(label)) =>
             {
                 self.falls = false;
-                let inner = self.pending.drain(..).filter(|label| *label != symbol(rest));
+                let inner = self.pending.drain(..).filter(|label| *label != first_operand(rest));
                 self.program.labels.extend(inner.map(|name| (name, Label::End)));
             }
-            ".fill" if rest.rsplit(',').next().map(str::trim_ascii).and_then(integer) == Some(NOP_WORD) => {}
+            ".fill" if rest.rsplit(',').next().map(str::trim_ascii).and_then(integer) == Some(NOP_WORD) => {
+                self.gap()
+            }
             ".byte" | ".short" | ".hword" | ".word" | ".value" | ".long" | ".int" | ".quad" | ".octa"
             | ".2byte" | ".4byte" | ".8byte" | ".fill" | ".zero" | ".space" | ".skip" | ".org" | ".float"
             | ".single" | ".double" | ".ascii" | ".asciz" | ".string" | ".incbin" | ".sleb128"
@@ -183,11 +194,16 @@ impl<'a> Reader<'a> {
     }
 
     fn declare(&mut self, operands: &'a str) {
-        self.program.functions.insert(symbol(operands));
+        self.program.functions.insert(first_operand(operands));
+    }
+
+    fn gap(&mut self) {
+        self.program.gaps.extend(self.section.is_code.then_some(self.program.code.len()));
     }
 
     fn data(&mut self) -> Result<(), Cause> {
-        if !self.in_code {
+        self.gap();
+        if !self.section.is_code {
             return Ok(());
         }
         if self.entered {
@@ -206,8 +222,11 @@ impl<'a> Reader<'a> {
         self.lower_case.make_ascii_lowercase();
         let mut instruction = instruction::read(&mut self.forms, &self.lower_case)?;
         let origin = self.program.places.next_idx();
-        if std::mem::replace(&mut self.section_of_last, self.section) != self.section && self.falls {
-            return Err(Cause::SplitSection);
+        if std::mem::replace(&mut self.section_of_last, self.section.name) != self.section.name {
+            if self.falls {
+                return Err(Cause::SplitSection);
+            }
+            self.gap();
         }
         instruction.origin = Some(origin);
         instruction.bundled.iter_mut().for_each(|member| member.origin = Some(origin));
@@ -218,6 +237,9 @@ impl<'a> Reader<'a> {
         {
             self.falls = false;
         }
+        let symbol =
+            address.filter(|_| self.entered).and_then(|own| Symbol::at(self.program.maker.symbols(), own));
+        self.program.kernels.extend(symbol.and_then(|symbol| Some((origin.index(), symbol.kernel?))));
         let falls = !instruction.is(OpcodeFlags::BARRIER);
         self.program.fallen_into.push(std::mem::replace(&mut self.falls, falls));
         self.program.places.push(TextPosition { address, ..self.trail.place(statement, origin) });
@@ -226,9 +248,4 @@ impl<'a> Reader<'a> {
         self.pending.clear();
         Ok(())
     }
-}
-
-/// The name that a directive's operands start with.
-fn symbol(operands: &str) -> &str {
-    operands.split(',').next().unwrap_or_default().trim_ascii()
 }

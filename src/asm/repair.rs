@@ -1,8 +1,10 @@
-//! Writes waits and padding into the user's own text. Nothing of it is changed or lost: lines are only added.
+//! Writes waits and padding into the user's own text. Lines are only added, and nothing else changes but the offsets
+//! of jumps that are written as numbers.
 
 use std::collections::BTreeMap;
 
-use super::{Listing, ParseError};
+use super::offsets::{self, Growth};
+use super::{Listing, ParseError, size};
 use crate::ir::{Insertion, Origin, Site};
 use crate::isa::immediate::{NOP_COUNT_MASK, nop_counts};
 use crate::isa::{Cpu, Opcode, WaitField};
@@ -42,7 +44,8 @@ impl Listing<'_> {
 
     /// The text with these waits, no-ops and write-backs. Those of one place come out as a wait, any write-back with
     /// the wait that was given after it, and the padding. A line inside a macro or a repetition gets the least of
-    /// each count, and the most padding, that any of its expansions needs.
+    /// each count, and the most padding, that any of its expansions needs. It fails if a jump's offset would have to
+    /// change, and is not a plain number or differs between expansions.
     pub fn with_added(&self, insertions: &[Insertion]) -> Result<String, ParseError> {
         let mut by_site = BTreeMap::<Site, Added>::new();
         for insertion in insertions {
@@ -52,10 +55,46 @@ impl Listing<'_> {
         for (site, added) in by_site {
             by_offset.entry(self.offset_at(site)).or_default().merge(added, self.cpu);
         }
-        Ok(with_lines(
-            self.text,
-            by_offset.into_iter().map(|(offset, added)| (offset, added.lines())).collect(),
-        ))
+        let mut operands = Vec::new();
+        if !self.relative.is_empty() && !by_offset.is_empty() {
+            operands =
+                offsets::rewritten(self.text, &self.places.raw, &self.relative, &self.growth(&by_offset))?;
+        }
+        let (mut text, mut lines, mut copied) = (String::new(), Lines::new(), 0);
+        let mut operands = operands.into_iter().peekable();
+        for (offset, added) in by_offset.into_iter().chain([(usize::MAX, Added::default())]) {
+            while let Some((span, operand)) = operands.next_if(|(span, _)| span.start < offset) {
+                text.extend([&self.text[copied..span.start], &operand]);
+                copied = span.end;
+            }
+            let offset = offset.min(self.text.len());
+            text.push_str(&self.text[std::mem::replace(&mut copied, offset)..offset]);
+            lines
+                .entry(text.len())
+                .or_default()
+                .extend(added.instructions().map(|(own, operand)| spelled(own, operand)));
+        }
+        Ok(with_lines(&text, lines))
+    }
+
+    /// For each instruction, what these additions put around it.
+    fn growth(&self, added: &BTreeMap<usize, Added>) -> Vec<Growth> {
+        let words = |offset| {
+            let opcodes = added.get(&offset).into_iter().flat_map(Added::instructions);
+            opcodes.map(|(opcode, _)| size::of_opcode(opcode).unwrap_or(4) / 4).sum()
+        };
+        let growth = self.places.iter_enumerated().map(|(origin, place)| {
+            let own = if place.site == origin { words(place.statement) } else { 0 };
+            let outer = if place.marker.offset == place.statement { 0 } else { words(place.marker.offset) };
+            // Lines between two statements are counted once, with the second.
+            let end = self.offset_at(Site::After(origin));
+            let is_shared = self.places.get(origin + 1).is_some_and(|next| {
+                [next.statement, next.marker.offset].contains(&end)
+                    || self.offset_at(Site::After(origin + 1)) == end
+            });
+            Growth { before: own + outer, after: if is_shared { 0 } else { words(end) } }
+        });
+        growth.collect()
     }
 
     fn offset_at(&self, site: Site) -> usize {
@@ -100,16 +139,11 @@ impl Added {
         self.wait_states = self.wait_states.max(other.wait_states);
     }
 
-    fn lines(self) -> Vec<String> {
+    fn instructions(&self) -> impl Iterator<Item = (Opcode, Option<i64>)> {
         let [before, after] =
-            self.waits.map(|waits| waits.into_iter().map(|(own, counts)| (own, Some(counts))));
+            self.waits.each_ref().map(|waits| waits.iter().map(|&(own, counts)| (own, Some(counts))));
         let nops = nop_counts(self.wait_states).map(|count| (Opcode::S_NOP, Some(count.into())));
-        before
-            .chain(self.others)
-            .chain(after)
-            .chain(nops)
-            .map(|(own, operand)| spelled(own, operand))
-            .collect()
+        before.chain(self.others.iter().copied()).chain(after).chain(nops)
     }
 }
 

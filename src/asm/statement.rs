@@ -43,6 +43,8 @@ pub(super) struct Statements {
     /// The text with its comments blanked out, at the same offsets.
     pub code: String,
     pub list: Vec<Statement>,
+    /// The blocks whose lines are not statements: the index of each one's directive, and the span of its inside.
+    pub blocks: Vec<(usize, Range<usize>)>,
     /// Whether the text is the output of `llvm-objdump -d`.
     pub disassembled: bool,
 }
@@ -56,6 +58,7 @@ impl Statements {
             at: after_marks(text),
             line: 1,
             list: Vec::new(),
+            blocks: Vec::new(),
         };
         let mut disassembled = false;
         while scanner.at < text.len() {
@@ -71,7 +74,7 @@ impl Statements {
         }
         disassembled |= scanner.list.iter().any(|statement| statement.kind == StatementKind::Symbol);
         let code = String::from_utf8(scanner.code).expect("only whole characters are blanked");
-        Ok(Self { code, list: scanner.list, disassembled })
+        Ok(Self { code, list: scanner.list, blocks: scanner.blocks, disassembled })
     }
 
     pub fn text_of(&self, statement: &Statement) -> &str {
@@ -85,6 +88,11 @@ pub(super) fn first_word(statement: &str) -> (&str, &str) {
     (word, rest.trim_ascii_start())
 }
 
+/// The name that a directive's operands start with.
+pub(super) fn first_operand(operands: &str) -> &str {
+    operands.split(',').next().unwrap_or_default().trim_ascii()
+}
+
 /// Whether the byte may be part of a symbol's name.
 pub(super) fn is_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$') || !byte.is_ascii()
@@ -96,6 +104,7 @@ struct Scanner<'a> {
     at: usize,
     line: u32,
     list: Vec<Statement>,
+    blocks: Vec<(usize, Range<usize>)>,
 }
 
 impl Scanner<'_> {
@@ -206,13 +215,15 @@ impl Scanner<'_> {
     }
 
     fn skip_to(&mut self, closing: &str) -> Option<()> {
+        let start = self.at;
         loop {
             let end = self.end_of_line(Some(self.at).filter(|&at| at < self.text.len())?);
             let closes =
                 first_word(self.text[self.at..end].trim_ascii_start()).0.eq_ignore_ascii_case(closing);
-            self.at = end + 1;
+            let inside = start..std::mem::replace(&mut self.at, end + 1);
             self.line += 1;
             if closes {
+                self.blocks.push((self.list.len() - 1, inside));
                 return Some(());
             }
         }

@@ -55,6 +55,9 @@ impl Symbol {
 pub(super) enum Maker<'a> {
     #[default]
     Unknown,
+    /// The author of one statement of inline assembly. Lines are added to it in a compiler's text, which leaves
+    /// no way to rewrite an offset.
+    InlineAuthor,
     /// LLVM, whose jumps through a register never lead into a function.
     Compiler,
     /// llvm-objdump, from a section with these functions.

@@ -205,7 +205,7 @@ fn what_cannot_be_understood_is_refused_at_its_line() {
         ("s_nop COUNT", "cannot read"),
         ("s_waitcnt vmcnt(64)", "cannot read"),
         ("s_branch nowhere", "cannot follow this jump"),
-        ("s_branch 3", "cannot follow this jump"),
+        ("s_branch 3", "no instruction starts at its offset"),
         ("s_setpc_b64 s[4:5]", "computed at run time"),
         (".long 0xd3d94000", "this data may be executed"),
         (".rept 4", "`.rept` must be expanded"),

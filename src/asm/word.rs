@@ -92,7 +92,10 @@ fn is_flag(word: &str) -> bool {
 fn operand(text: &str) -> Option<Written<'_>> {
     let mut inner = text;
     let mut modifiers = 0;
-    if let Some(value) = integer(text) {
+    // LLVM marks a literal so where an inline constant would have done.
+    if let Some(value) =
+        integer(text.strip_prefix("lit(").and_then(|rest| rest.strip_suffix(')')).unwrap_or(text))
+    {
         return Some(Written { value: Value::Integer(value), modifiers, text });
     }
     for (open, close, bit) in [("-", "", NEGATE), ("neg(", ")", NEGATE), ("sext(", ")", NEGATE)]

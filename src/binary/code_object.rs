@@ -49,7 +49,9 @@ impl CodeObject {
     /// The CPU to check it for. The one that was `asked` for settles only what the file leaves open.
     pub(crate) fn settle_cpu(&self, asked: Option<Cpu>) -> Result<Cpu, Error> {
         self.elf()?;
-        let stated = Cpu::for_target(&self.target).map_err(Error::new)?;
+        let stated = self
+            .cpu()
+            .ok_or_else(|| Error::new(format!("this code is for {}, which has no rules", self.cpu_name())))?;
         match asked {
             None => Ok(stated),
             Some(asked) if self.runs_on(asked) => Ok(asked.with_xnack_of(stated)),

@@ -124,6 +124,7 @@ impl<'a> Matching<'a> {
             inline_asm,
             no_fp_exception,
             releases_lds,
+            default_cache_policy: _,
             origin,
         } = old;
         let fixed = (opcode, memory, inline_asm, no_fp_exception, releases_lds, origin);

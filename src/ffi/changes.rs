@@ -184,6 +184,7 @@ fn require_same_but_operands(before: &Instruction, after: &Instruction) -> Resul
         no_fp_exception,
         releases_lds,
         bundled: _,
+        default_cache_policy: _,
         origin: _,
     } = before;
     if operands.len() != after.operands.len() {

@@ -34,6 +34,8 @@ pub struct Instruction {
     pub no_fp_exception: bool,
     /// On a fence: it releases LDS to the work-group, and so waits for all LDS accesses and loads to LDS.
     pub releases_lds: bool,
+    /// It was read from assembly, and has none of the bits of [`Self::has_cache_policy`].
+    pub default_cache_policy: bool,
     /// `None` for one that a pass made, such as padding.
     pub origin: Option<Origin>,
 }
@@ -75,6 +77,12 @@ impl Instruction {
     /// The operands of the whole bundle, to be changed.
     pub fn all_operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
         self.operands.iter_mut().chain(self.bundled.iter_mut().flat_map(|member| &mut member.operands))
+    }
+
+    /// Whether an access has `glc`, `slc`, `scc`, `sc0` or `sc1`; `nt` is only a hint. Any that was not read from
+    /// assembly may have.
+    pub fn has_cache_policy(&self) -> bool {
+        !self.default_cache_policy
     }
 
     /// The integer at this operand index, if it is one.
