@@ -17,6 +17,17 @@ struct Model {
     complete: Vec<String>,
     opcodes: BTreeMap<String, Vec<String>>,
     rule: Vec<toml::Table>,
+    analysis: Vec<Analysis>,
+}
+
+/// A rule with no rows.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Analysis {
+    name: String,
+    about: String,
+    level: String,
+    source: String,
 }
 
 /// A rule's keys, with those of one of its cases laid over them.
@@ -25,7 +36,9 @@ struct Model {
 struct Case {
     name: String,
     about: String,
+    level: String,
     source: String,
+    part_of: Option<String>,
     producer: String,
     consumer: String,
     between: Option<String>,
@@ -60,12 +73,20 @@ pub fn generate() -> String {
     println!("cargo::rerun-if-changed={MODEL}");
     let text = std::fs::read_to_string(MODEL).expect(MODEL);
     let model: Model = toml::from_str(&text).unwrap_or_else(|error| panic!("{MODEL}: {error}"));
-    let mut rules = String::new();
+    let mut rules = Vec::new();
+    let mut add_rule = |name: &str, about: &str, level: &str, source: &str, part_of: Option<&str>| {
+        let (number, level) = (rules.len(), variant(level));
+        rules.push(format!(
+            "Rule {{ name: {name:?}, about: {about:?}, level: Level::{level}, source: {source:?}, \
+             part_of: {part_of:?}, number: {number} }}"
+        ));
+        number
+    };
     let mut rows = BTreeMap::<String, String>::new();
-    for (index, rule) in model.rule.iter().enumerate() {
+    for rule in &model.rule {
         let cases = cases(&model, rule);
-        let Case { name, about, source, .. } = &cases[0];
-        writeln!(rules, "Rule {{ name: {name:?}, about: {about:?}, source: {source:?} }},").unwrap();
+        let Case { name, about, level, source, part_of, .. } = &cases[0];
+        let index = add_rule(name, about, level, source, part_of.as_deref());
         for case in &cases {
             for (cpus, waits) in &case.waits {
                 let wanted = |cpu: &&str| {
@@ -77,6 +98,13 @@ pub fn generate() -> String {
             }
         }
     }
+    let mut constants = String::new();
+    for Analysis { name, about, level, source } in &model.analysis {
+        let (constant, number) =
+            (name.to_uppercase().replace('-', "_"), add_rule(name, about, level, source, None));
+        writeln!(constants, "pub(crate) const {constant}: &Self = &RULES[{number}];").unwrap();
+    }
+    let rules = rules.join(",\n");
     let arms: String =
         rows.iter().map(|(cpu, rows)| format!("{cpu:?} => const {{ &[{rows}] }},\n")).collect();
     let named = model.opcodes.iter().map(|(class, names)| {
@@ -84,7 +112,7 @@ pub fn generate() -> String {
         format!("{} => Class::{class},\n", names.join(" | "))
     });
     format!(
-        "/// Every rule.\npub(crate) const RULES: &[Rule] = &[{rules}];\n\
+        "/// Every rule.\npub(crate) const RULES: &[Rule] = &[{rules}];\nimpl Rule {{ {constants} }}\n\
          /// The CPUs for which no rule is missing.\npub(super) const COMPLETE: &[&str] = &{:?};\n\
          /// The rows for the CPU of this name.\n\
          pub(super) fn rows(cpu: &str) -> &'static [Row] {{ match cpu {{ {arms} _ => &[] }} }}\n\

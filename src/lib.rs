@@ -31,6 +31,7 @@ mod error;
 pub mod explain;
 mod export;
 mod ffi;
+mod findings;
 mod graph;
 mod guard;
 mod hazard;

@@ -13,7 +13,7 @@ const LAYERS: &[&str] = &[
     "driver",
     "explain region export ci",
     "text padding",
-    "guard target",
+    "guard findings target",
     "schedule",
     "report",
     "order",

@@ -28,14 +28,3 @@ pub fn without_unreadable<'a>(text: &'a str, cpu: Cpu, assembler: &Assembler) ->
     }
     readable
 }
-
-/// The text with other lines in place of those that start at these rising offsets; `None` if none is the compiler's.
-pub fn with_compiled_lines(text: &str, lines: impl Iterator<Item = (usize, String)>) -> Option<String> {
-    let (mut replaced, mut copied) = (String::new(), 0);
-    for (offset, new) in lines.filter(|&(offset, _)| text[..offset].rfind(START) <= text[..offset].rfind(END))
-    {
-        replaced.extend([&text[copied..offset], &new]);
-        copied = text[offset..].find('\n').map_or(text.len(), |length| offset + length);
-    }
-    (copied > 0).then(|| replaced + &text[copied..])
-}

@@ -36,7 +36,7 @@ mod word;
 
 use index_vec::IndexVec;
 
-pub use compiled::{with_compiled_lines, without_unreadable};
+pub use compiled::without_unreadable;
 pub use encoding::encoding_of;
 pub use error::{Cause, ParseError};
 pub use expand::Assembler;

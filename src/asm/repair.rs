@@ -13,20 +13,6 @@ use crate::isa::{Cpu, Opcode, WaitField};
 pub type Lines = BTreeMap<usize, Vec<String>>;
 
 impl Listing<'_> {
-    /// The text with so many wait states before each of these instructions. A line inside a macro or a
-    /// repetition gets the most that any of its expansions needs.
-    pub fn padded(&self, padding: impl IntoIterator<Item = (Origin, u32)>) -> Result<String, ParseError> {
-        let nops = padding.into_iter().flat_map(|(origin, wait_states)| {
-            let site = Site::Before(origin);
-            nop_counts(wait_states).map(move |count| Insertion {
-                site,
-                opcode: Opcode::S_NOP,
-                immediate: Some(count.into()),
-            })
-        });
-        self.with_added(&nops.collect::<Vec<_>>())
-    }
-
     /// Where the statement that made an instruction starts, in the user's text.
     pub fn offset_of(&self, origin: Origin) -> usize {
         self.places[origin].marker.offset

@@ -166,7 +166,9 @@ impl<'a> Route<'a> {
         let guarded = guarded.map_err(|error| format!("wavesched cannot read llc's assembly ({error})"))?;
         let unchecked =
             guarded.misaligned.iter().map(|name| Fallback::new(name, "its fences cannot be checked"));
-        self.losses.fallbacks.extend(unchecked);
+        self.losses
+            .fallbacks
+            .extend(unchecked.chain(guarded.errors.iter().map(|(name, error)| Fallback::new(name, error))));
         Ok(guarded)
     }
 

@@ -93,25 +93,30 @@ impl<'a> Stock<'a> {
             }),
             Reference::OtherLlvm => ByFunction::default(),
         };
-        let text = match guard::assembly(assembly, job.cpu, &demands, &ByFunction::default()) {
-            // A run that stops before the waits has not learnt which registers a callee uses, and so spills otherwise.
-            Ok(guarded) if !guarded.misaligned.is_empty() && !self.flags.contains(&route::NO_IPRA) => {
-                self.flags.push(route::NO_IPRA);
-                self.run = self.llc.start(self.module, &self.flags)?;
-                let (again, _) = self.finish(job.emit)?;
-                return self.guarded(&again, job);
-            }
-            Ok(guarded) => {
-                doubts.extend(guarded.misaligned.iter().map(|name| {
-                    format!("the fences in the stock code of `{}` cannot be checked", readable_name(name))
-                }));
-                guarded.text
-            }
-            Err(error) => {
-                doubts = vec![format!("the stock compile's code cannot be checked: {error}")];
-                assembly.into()
-            }
-        };
+        let text =
+            match guard::assembly(assembly, job.cpu, &demands, &ByFunction::default()) {
+                // A run that stops before the waits has not learnt which registers a callee uses, and so spills otherwise.
+                Ok(guarded) if !guarded.misaligned.is_empty() && !self.flags.contains(&route::NO_IPRA) => {
+                    self.flags.push(route::NO_IPRA);
+                    self.run = self.llc.start(self.module, &self.flags)?;
+                    let (again, _) = self.finish(job.emit)?;
+                    return self.guarded(&again, job);
+                }
+                Ok(guarded) => {
+                    doubts.extend(guarded.misaligned.iter().map(|name| {
+                        format!("the fences in the stock code of `{}` cannot be checked", readable_name(name))
+                    }));
+                    let errors = guarded.errors.iter();
+                    doubts.extend(errors.map(|(name, error)| {
+                        format!("in the stock code of `{}`, {error}", readable_name(name))
+                    }));
+                    guarded.text
+                }
+                Err(error) => {
+                    doubts = vec![format!("the stock compile's code cannot be checked: {error}")];
+                    assembly.into()
+                }
+            };
         Ok(GuardedStock { is_repaired: text != assembly, text, doubts })
     }
 

@@ -26,7 +26,7 @@ pub fn changes(
     compiler: &Compiler,
 ) -> Result<Changes, Refusal> {
     let function = read_whole(raw, cpu, compiler)?;
-    let shifts = guard::shift::replacements(&function, cpu, |_| None);
+    let shifts = guard::shift::templates(&function, cpu);
     if !shifts.is_empty() {
         return Changes::replacing(&function, shifts, compiler);
     }
@@ -34,6 +34,14 @@ pub fn changes(
     if let Some(cause) = lacks.misaligned {
         let message = format!("the fences of `{}` cannot be checked: {cause}", readable_name(&function.name));
         messages::tell(compiler, MessageKind::Warning, None, &message);
+    }
+    if let Some(error) = lacks.error {
+        messages::tell(
+            compiler,
+            MessageKind::Warning,
+            None,
+            &format!("in `{}`, {error}", readable_name(&function.name)),
+        );
     }
     if lacks.insertions.is_empty() {
         return Ok(Changes::default());

@@ -19,6 +19,8 @@ pub struct Guarded {
     pub at_barriers: ByFunction<Vec<AtBarrier>>,
     /// The functions whose demands could not be placed. They have all else that they lacked.
     pub misaligned: Vec<String>,
+    /// The functions that still have an error, each with its description.
+    pub errors: Vec<(String, String)>,
 }
 
 /// [`lacks`](super::lacks), for each function.
@@ -36,10 +38,7 @@ pub fn assembly(
         }
         listing => listing?,
     };
-    let constant = |origin| Some(listing.text_of(origin).rsplit(',').next()?.trim_ascii().to_owned());
-    let shifts = listing.functions.iter().flat_map(|own| shift::replacements(own, listing.cpu, constant));
-    let shifts = shifts.map(|(origin, lines)| (listing.offset_of(origin), lines));
-    if let Some(replaced) = asm::with_compiled_lines(text, shifts) {
+    if let Some(replaced) = shift::in_assembly(&listing, text) {
         return assembly(&replaced, cpu, demands, allowed);
     }
     let (mut guarded, mut insertions, none) = (Guarded::default(), Vec::new(), Demands::default());
@@ -51,6 +50,7 @@ pub fn assembly(
         let lacks = super::lacks(function, listing.cpu, demands, allowed.map(Vec::as_slice));
         insertions.extend(lacks.insertions);
         guarded.misaligned.extend(lacks.misaligned.map(|_| name.clone()));
+        guarded.errors.extend(lacks.error.map(|error| (name.clone(), error)));
         guarded.at_barriers.insert(name.clone(), lacks.at_barriers);
     }
     guarded

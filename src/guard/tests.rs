@@ -109,6 +109,37 @@ fn a_shift_by_the_last_vgpr_borrows_a_low_pair() {
 }
 
 #[test]
+fn a_shift_in_inline_assembly_borrows_one_too() {
+    let swaps = "v_swap_b32 v0, v6\n\tv_swap_b32 v1, v7";
+    let around = |shift: &str| format!(";;#ASMSTART\n\t{shift}\n\ts_nop 0\n;;#ASMEND\n");
+    let cured = format!("{swaps}\n\tv_lshlrev_b64 v[2:3], v1, 1\n\t{swaps}");
+    let (cpu, none) = ("gfx942".parse().unwrap(), ByFunction::default());
+    let guarded =
+        assembly(&around("V_LSHLREV_B64 v[2:3], v7, 1"), cpu, &ByFunction::default(), &none).unwrap();
+    assert_eq!((guarded.text, guarded.errors), (around(&cured), vec![]));
+
+    let statement = r#"INLINEASM &"s_nop 0\0Av_lshlrev_b64 v[2:3], $0, 1\0As_nop 1", 1, 1245193, $vgpr7"#;
+    let text = format!("---\nname: f\nbody: |\n  bb.0:\n    {statement}\n...\n");
+    let mut function = Module::parse(&text).unwrap().functions.remove(0);
+    asm::read_inline(&mut function, cpu, &Assembler::default());
+    assert_eq!(super::shift::templates(&function, cpu)[0].1, format!("s_nop 0\n{cured}\ns_nop 1"));
+    assert!(super::lacks(&function, cpu, &Demands::default(), None).error.is_some());
+}
+
+#[test]
+fn every_error_of_the_checker_is_repaired_and_no_doubtful_race() {
+    for code in [
+        "buffer_wbl2 sc1 | +s_waitcnt vmcnt(0) | global_store_dword v0, v2, s[2:3] sc1 | s_endpgm",
+        "s_waitcnt 0 | ds_read_b32 v0, v1 | +s_waitcnt lgkmcnt(0) | s_setpc_b64 s[30:31]",
+        "v_mov_b32 v1, 0 | ds_write_b32 v1, v2 | +s_waitcnt lgkmcnt(0) | s_barrier | ds_read_b32 v3, v1 | s_endpgm",
+        "ds_write_b32 v1, v2 | s_barrier | ds_read_b32 v3, v1 | s_endpgm",
+        "v_dot2c_f32_f16 v0, v10, v11 | +s_nop 2 | v_mfma_f32_16x16x4_f32 v[4:7], v0, v1, v[4:7] | s_endpgm",
+    ] {
+        assert_repairs("gfx942", "S_ENDPGM 0", code);
+    }
+}
+
+#[test]
 fn a_wait_is_not_put_into_a_clause() {
     assert_repairs(
         "gfx1201",

@@ -1,7 +1,7 @@
 //! The classes of instructions and operands that the rules speak of.
 
 bitflags::bitflags! {
-    /// What an instruction is. Those from `ACCVGPR_READ` on are lists of opcodes in the model.
+    /// What an instruction is. Some are lists of opcodes in the model, and profile.rs gives the others.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub(super) struct Class: u64 {
         const ANY = 1;
@@ -51,6 +51,16 @@ bitflags::bitflags! {
         const LEAVES_FUNCTION = 1 << 36;
         /// A buffer store of more than 64 bits with an SGPR offset.
         const WIDE_STORE_SOFFSET = 1 << 37;
+        const SETVSKIP = 1 << 38;
+        const SELECT = 1 << 39;
+        const CARRY_IN = 1 << 40;
+        const HALF_CONVERT = 1 << 41;
+        const BUFFER_TO_LDS = 1 << 42;
+        const SETS_VSKIP = 1 << 43;
+        const GETS_MODE = 1 << 44;
+        /// A VALU instruction that has the flag as a source.
+        const READS_VCCZ = 1 << 45;
+        const READS_EXECZ = 1 << 46;
     }
 
     /// What an operand is to its instruction. It has several roles at once.

@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use super::Rules;
 use super::flow::Flow;
 use super::search::Hazard;
-use super::table::Scope;
+use super::table::{RowSet, Scope};
 use crate::ir::{Instruction, Register};
 use crate::isa::{OpcodeFlags, PhysicalRegister};
 
@@ -14,9 +14,9 @@ use crate::isa::{OpcodeFlags, PhysicalRegister};
 #[derive(Clone)]
 pub(super) struct Clause {
     rules: Rules,
-    rows: u64,
+    rows: RowSet,
     /// The row that the run's members produce; none if there is no run.
-    row: u64,
+    row: RowSet,
     first: usize,
     written: FixedBitSet,
     read: FixedBitSet,
@@ -69,7 +69,16 @@ impl Clause {
         let producer = (self.first..consumer).rev().find(clashes).unwrap_or(self.first);
         let row = self.rules.each(self.row).next()?;
         let needed = row.waits[0].into();
-        Some(Hazard { row, producer, consumer, needed, present: 0, missing: needed, branches: Vec::new() })
+        Some(Hazard {
+            row,
+            producer,
+            consumer,
+            needed,
+            present: 0,
+            missing: needed,
+            branches: Vec::new(),
+            is_rewritten: false,
+        })
     }
 
     /// Moves on past this step.

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::{Profile, Rules};
-use crate::ir::{Block, Function, Instruction, Operand, Origin};
+use crate::ir::{Block, Function, Instruction, Issued, Operand, Origin};
 use crate::isa::OpcodeFlags;
 
 /// An instruction, or the start of a block.
@@ -18,8 +18,8 @@ pub(super) struct FlowNode<'a> {
     pub padding: u32,
     /// The nearest step, at or before this one, that padding can be written in front of.
     pub site: usize,
-    /// For a step of inline assembly: its text.
-    pub inlined: Option<&'a str>,
+    /// For a step of inline assembly: its statement.
+    pub statement: Option<&'a Instruction>,
     /// At the start of a block: the part of the edges that lead to it.
     edges: Range<u32>,
 }
@@ -37,8 +37,8 @@ struct Builder<'a, 'b> {
     last_site: Option<(Origin, usize)>,
 }
 
-/// The inline assembly that some steps lie in: its own step, and the text of each instruction.
-type Inside<'a> = Option<(usize, &'a [String])>;
+/// The inline assembly that some steps lie in: its own step, and the statement.
+type Inside<'a> = Option<(usize, &'a Instruction)>;
 
 impl<'a> Flow<'a> {
     /// `site_of` gives the instruction that another's padding has to be written in front of.
@@ -73,12 +73,13 @@ impl<'a> Flow<'a> {
     /// The wait states to put before the function's own instructions, in layout order.
     pub fn padding(&self) -> Vec<(Origin, u32)> {
         let padded = self.steps.iter().enumerate().filter(|(at, step)| step.padding > 0 && step.site == *at);
-        padded.map(|(at, step)| (self.origin_of(at), step.padding)).collect()
+        padded.map(|(at, step)| (self.issued(at).member.origin.expect("it was read"), step.padding)).collect()
     }
 
     /// Only for a step that takes part in a hazard, or is padded.
-    pub fn origin_of(&self, step: usize) -> Origin {
-        self.steps[step].instruction.and_then(|each| each.origin).expect("it was read")
+    pub fn issued(&self, step: usize) -> Issued<'a> {
+        let instruction = self.steps[step].instruction.expect("it is not the start of a block");
+        Issued { instruction, member: self.steps[step].statement.unwrap_or(instruction) }
     }
 
     /// Every edge turned round, sorted.
@@ -129,7 +130,7 @@ impl<'a> Builder<'a, '_> {
             wait_states: 0,
             padding: 0,
             site,
-            inlined: None,
+            statement: None,
             edges,
         });
         site
@@ -155,16 +156,14 @@ impl<'a> Builder<'a, '_> {
             wait_states: self.rules.distance_of(instruction),
             padding: 0,
             site,
-            inlined: inside
-                .zip(instruction.origin)
-                .map(|((_, texts), origin)| texts[origin.index()].as_str()),
+            statement: inside.map(|inside| inside.1),
             edges: 0..0,
         });
         if let Some(code) = instruction.inline_code() {
             let mut runs_on = true;
             for function in &code.functions {
                 self.fall_into_next(runs_on);
-                runs_on = self.add_function(function, Some((step, &code.texts)));
+                runs_on = self.add_function(function, Some((step, instruction)));
             }
             self.fall_into_next(runs_on);
             self.add_start();

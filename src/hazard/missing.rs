@@ -8,7 +8,7 @@ use super::class::Class;
 use super::flow::Flow;
 use super::pass::Padder;
 use super::table::listed_class;
-use crate::ir::{Function, Insertion, Instruction, Origin, Site};
+use crate::ir::{Function, Insertion, Instruction, Issued, Origin, Site};
 use crate::isa::immediate::nop_counts;
 use crate::isa::{Cpu, Opcode};
 
@@ -25,7 +25,7 @@ pub(crate) fn missing_padding(function: &Function, cpu: Cpu) -> Vec<Insertion> {
     let mut insertions = Vec::new();
     for step in flow.steps.iter().filter(|step| step.padding > 0) {
         let site = match (flow.steps[step.site].instruction, step.instruction) {
-            (Some(statement), Some(inner)) if step.inlined.is_some() => Site::inside(statement, inner),
+            (Some(statement), Some(inner)) if step.statement.is_some() => Site::inside(statement, inner),
             (Some(head), _) => Site::before(head),
             _ => continue,
         };
@@ -40,19 +40,16 @@ pub(crate) fn missing_padding(function: &Function, cpu: Cpu) -> Vec<Insertion> {
     insertions
 }
 
-/// The shifts that no padding makes safe, apart from those in inline assembly or in a bundle.
-pub(crate) fn shifts_by_last_vgpr(function: &Function, cpu: Cpu) -> Vec<&Instruction> {
-    let is_shift = |one: &&Instruction| {
+/// The shifts that no padding makes safe.
+pub(crate) fn shifts_by_last_vgpr(function: &Function, cpu: Cpu) -> Vec<Issued<'_>> {
+    let is_shift = |one: &Instruction| {
         one.opcode.is_some_and(|opcode| listed_class(opcode.name()).contains(Class::SHIFT_64))
     };
-    let mut shifts: Vec<_> = function.instructions().filter(is_shift).collect();
-    if !shifts.is_empty() {
-        let rules = Rules::new(cpu);
-        let mut flow = Flow::new(function, &rules, &|origin| origin);
-        let hazards = Padder::new(&mut flow, rules).shifts_by_last_vgpr();
-        let unsafe_ones: Vec<_> =
-            hazards.iter().filter_map(|one| flow.steps[one.consumer].instruction).collect();
-        shifts.retain(|&shift| unsafe_ones.iter().any(|&other| std::ptr::eq(shift, other)));
+    if !function.instructions().any(|one| one.issues_any(is_shift)) {
+        return Vec::new();
     }
-    shifts
+    let rules = Rules::new(cpu);
+    let mut flow = Flow::new(function, &rules, &|origin| origin);
+    let hazards = Padder::new(&mut flow, rules).shifts_by_last_vgpr();
+    hazards.iter().map(|one| flow.issued(one.consumer)).collect()
 }

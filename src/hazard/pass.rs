@@ -41,7 +41,7 @@ pub(super) struct Padder<'a, 'b> {
 
 impl<'a, 'b> Padder<'a, 'b> {
     pub fn new(flow: &'b mut Flow<'a>, rules: Rules) -> Self {
-        Self { search: BackwardSearch::new(rules, flow), flow, rules, forward: None }
+        Self { search: BackwardSearch::new(rules), flow, rules, forward: None }
     }
 
     /// Sets each step's padding, and returns the reasons for it in layout order.
@@ -207,6 +207,7 @@ impl<'a, 'b> Padder<'a, 'b> {
                 present: 0,
                 missing: 0,
                 branches: Vec::new(),
+                is_rewritten: false,
             })
         };
         (0..steps.len()).filter_map(hazard).collect()

@@ -1,18 +1,20 @@
 //! Describes an instruction in the words that rules use: its classes, and the role and kind of each register.
 
 use super::class::{Class, OperandTags, RegisterKind, Role};
-use super::table::listed_class;
+use super::table::{RowSet, listed_class};
 use crate::ir::{Instruction, Operand, OperandFlags, Register, RegisterOperand};
-use crate::isa::immediate::{DST_SEL_DWORD, HARDWARE_REGISTER_MASK, OP_SEL, OP_SEL_HIGH, TRAPSTS};
+use crate::isa::immediate::{
+    DST_SEL_DWORD, HARDWARE_REGISTER_MASK, MODE, OP_SEL, OP_SEL_HIGH, TRAPSTS, covers_vskip,
+};
 use crate::isa::{Bank, Cpu, Features, Opcode, OpcodeFlags, OperandName, PhysicalRegister};
 
 /// An instruction as the rules of one CPU see it. Make it once, with [`super::Rules::profile`].
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Profile {
     /// The rows that it may be the producer of.
-    pub(super) produces: u64,
+    pub(super) produces: RowSet,
     /// The rows that it may be the consumer of.
-    pub(super) consumes: u64,
+    pub(super) consumes: RowSet,
     pub(super) class: Class,
     /// Its column in a row's waits.
     pub(super) passes: u8,
@@ -118,6 +120,7 @@ fn flagged_class(cpu: Cpu, opcode: Opcode) -> Class {
     class.set(Class::VALU_COMPARE, flags.contains(Flags::VALU | Flags::COMPARE));
     if class.contains(Class::VALU | Class::VMEM) {
         class |= Class::READS_M0_EARLY;
+        class.set(Class::BUFFER_TO_LDS, flags.contains(Flags::MUBUF) && opcode.name().contains("LOAD"));
     }
     if flags.contains(Flags::MAI | Flags::MATRIX) {
         let xdl = flags.contains(Flags::GFX940_XDL) || !cpu.has(Features::SGEMM);
@@ -136,8 +139,14 @@ fn operand_class(instruction: &Instruction, opcode: Opcode, class: Class) -> Cla
     let mut found = Class::empty();
     if class.contains(Class::VALU) {
         found |= forwarding_class(instruction, opcode, class);
-        let direct = Register::Physical(PhysicalRegister::LDS_DIRECT);
-        found.set(Class::READS_M0_EARLY, register(OperandName::Src0) == Some(direct));
+        for operand in instruction.registers() {
+            found |= match operand.register {
+                Register::Physical(PhysicalRegister::LDS_DIRECT) => Class::READS_M0_EARLY,
+                Register::Physical(PhysicalRegister::VCCZ) => Class::READS_VCCZ,
+                Register::Physical(PhysicalRegister::EXECZ) => Class::READS_EXECZ,
+                _ => Class::empty(),
+            };
+        }
     }
     if class.contains(Class::VMEM) && opcode.is(OpcodeFlags::MAY_STORE) && !opcode.is(OpcodeFlags::IMAGE) {
         let wide = register(OperandName::Vdata).is_some_and(|data| data.halves() > 4);
@@ -150,6 +159,10 @@ fn operand_class(instruction: &Instruction, opcode: Opcode, class: Class) -> Cla
     }
     if class.contains(Class::SETREG) {
         found.set(Class::SETS_TRAPSTS, hardware_register(instruction) == Some(TRAPSTS));
+        found.set(Class::SETS_VSKIP, immediate(instruction, OperandName::Simm16).is_some_and(covers_vskip));
+    }
+    if class.contains(Class::GETREG) {
+        found.set(Class::GETS_MODE, hardware_register(instruction) == Some(MODE));
     }
     found
 }

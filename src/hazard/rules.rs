@@ -2,8 +2,10 @@
 //!
 //! Nothing here has a side effect, and registers may be virtual or physical.
 
+use super::RuleSet;
+use super::class::{OperandTags, RegisterKind, Role};
 use super::profile::{Profile, hardware_register, registers};
-use super::table::{Counted, Link, RULES, Row, Rule, Scope, When, rows};
+use super::table::{Counted, Link, RULES, Row, RowSet, Rule, Scope, When, rows};
 use crate::ir::Instruction;
 use crate::isa::immediate::NOP_COUNT_MASK;
 use crate::isa::{Cpu, Opcode, OpcodeFlags};
@@ -25,20 +27,40 @@ pub(crate) struct Gap {
 pub(crate) struct Rules {
     cpu: Cpu,
     rows: &'static [Row],
-    enabled: u64,
+    enabled: RowSet,
     /// The rows that two instructions alone decide.
-    pairs: u64,
-    clauses: u64,
+    pairs: RowSet,
+    clauses: RowSet,
     counts_valu: bool,
+    /// Whether an MFMA that another follows fills as many wait states as it has passes.
+    pub(super) counts_passes: bool,
+    /// Whether a SALU write of an SGPR ends the hazard of an earlier VALU write.
+    pub(super) follows_values: bool,
 }
 
 impl Rules {
-    /// Every rule of this CPU. The clause rule holds unless XNACK is off.
+    /// Every rule of this CPU that gives findings.
     pub fn new(cpu: Cpu) -> Self {
-        let mut rules =
-            Self { cpu, rows: rows(cpu.name()), enabled: 0, pairs: 0, clauses: 0, counts_valu: false };
-        rules.counts_valu = rules.rows.iter().all(|row| row.counts == Counted::Valu);
-        rules.enabled = rules.select(|row| row.scope != Scope::Clause || cpu.xnack());
+        Self::among(cpu, RuleSet::default())
+    }
+
+    /// The clause rule holds unless XNACK is off.
+    pub fn among(cpu: Cpu, set: RuleSet) -> Self {
+        let rows = rows(cpu.name());
+        let counts_valu = rows.iter().all(|row| row.counts == Counted::Valu);
+        let counts_passes = !counts_valu && !set.has(Rule::MFMAS_BETWEEN);
+        let mut rules = Self {
+            cpu,
+            rows,
+            enabled: RowSet::MAX,
+            pairs: 0,
+            clauses: 0,
+            counts_valu,
+            counts_passes,
+            follows_values: !set.has(Rule::SGPR_REWRITTEN),
+        };
+        rules.enabled =
+            rules.select(|row| set.has(&RULES[row.rule]) && (row.scope != Scope::Clause || cpu.xnack()));
         rules.pairs = rules.select(|row| row.scope == Scope::Pair && row.between.is_empty());
         rules.clauses = rules.select(|row| row.scope == Scope::Clause);
         rules
@@ -99,19 +121,14 @@ impl Rules {
             .into()
     }
 
-    /// The rows that meet a condition.
+    /// The rows in force that meet a condition.
     #[inline]
-    pub(super) fn select(&self, wanted: impl Fn(&Row) -> bool) -> u64 {
-        self.rows.iter().enumerate().fold(0, |set, (index, row)| set | u64::from(wanted(row)) << index)
-    }
-
-    /// Turns a rule off.
-    pub(super) fn remove(&mut self, rule: &Rule) {
-        self.enabled &= !self.select(|row| RULES[row.rule].name == rule.name);
+    pub(super) fn select(&self, wanted: impl Fn(&Row) -> bool) -> RowSet {
+        self.enabled & self.rows.iter().rfold(0, |set, row| set << 1 | RowSet::from(wanted(row)))
     }
 
     /// The rows of a set.
-    pub(super) fn each(&self, mut set: u64) -> impl Iterator<Item = &'static Row> + use<> {
+    pub(super) fn each(&self, mut set: RowSet) -> impl Iterator<Item = &'static Row> + use<> {
         let rows = self.rows;
         std::iter::from_fn(move || {
             let row = rows.get(set.trailing_zeros() as usize)?;
@@ -126,8 +143,8 @@ impl Rules {
             return Profile::default();
         };
         let (mut profile, tags) = Profile::classify(self.cpu, instruction, opcode);
-        profile.produces = self.enabled & self.select(|row| row.producer.matches(profile.class, tags));
-        profile.consumes = self.enabled & self.select(|row| row.consumer.matches(profile.class, tags));
+        profile.produces = self.select(|row| row.producer.matches(profile.class, tags));
+        profile.consumes = self.select(|row| row.consumer.matches(profile.class, tags));
         profile
     }
 
@@ -192,6 +209,12 @@ impl Row {
         self.waits[usize::from(producer.passes)]
     }
 
+    /// Whether it links the two by a scalar register.
+    pub fn is_on_scalars(&self) -> bool {
+        self.link != Link::None
+            && !self.producer.operands.intersects(OperandTags::of(Role::all(), RegisterKind::VECTOR))
+    }
+
     /// Whether the row holds between two instructions, each of which matches its side.
     pub fn joins(&self, producer: Profiled, consumer: Profiled) -> bool {
         self.links(producer, consumer)
@@ -199,6 +222,7 @@ impl Row {
                 When::Always | When::OnAnyPath => true,
                 When::DifferentOpcode => producer.0.opcode != consumer.0.opcode,
                 When::DifferentMnemonic => mnemonic(producer.0) != mnemonic(consumer.0),
+                When::DifferentPasses => producer.1.passes != consumer.1.passes,
                 When::SameHardwareRegister => hardware_register(producer.0) == hardware_register(consumer.0),
             }
     }

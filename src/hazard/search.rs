@@ -4,10 +4,14 @@
 //! ends at a fixed point where each producer has been seen at its least distance, loops included. No rule
 //! reaches further than 20 wait states, so its cost does not grow with the function.
 
-use super::Rules;
+use rustc_hash::FxHashMap;
+
 use super::class::Class;
 use super::flow::Flow;
-use super::table::{Row, Scope, When};
+use super::table::{Row, RowSet, Scope, When};
+use super::{Profile, Rules};
+use crate::ir::{Instruction, Register};
+use crate::isa::{Bank, PhysicalRegister};
 
 /// Two steps that are too close.
 #[derive(Clone, Debug)]
@@ -22,6 +26,8 @@ pub(super) struct Hazard {
     pub missing: u32,
     /// The branches taken on the way, in order.
     pub branches: Vec<usize>,
+    /// Whether the consumer reads a later SALU result, and not the producer's.
+    pub is_rewritten: bool,
 }
 
 /// A step to be visited, and the way back from it to the consumer.
@@ -35,27 +41,54 @@ struct Visit {
     branch: Option<usize>,
     /// Whether that way leaves a block before its last branch.
     left_early: bool,
+    /// If MFMAs count for their passes: the kind of the first one on that way, and the distance just before it.
+    next_mfma: Option<(Class, u32)>,
+    /// The [words](scalar_words) that SALU instructions write on that way.
+    rewritten: u128,
+}
+
+impl Visit {
+    /// An MFMA cannot start before the last one of its kind has made its passes.
+    fn pass_mfma(&mut self, mfma: &Profile) {
+        let kind = mfma.class & (Class::XDL | Class::SGEMM | Class::DGEMM);
+        if let Some((_, distance)) = self.next_mfma.filter(|next| next.0 == kind) {
+            self.distance = self.distance.max(distance + (2 << mfma.passes) - 1);
+        }
+        self.next_mfma = Some((kind, self.distance + 1));
+    }
+
+    /// Whether all that the row links the two by has been written again since.
+    fn has_rewritten(&self, row: &Row, producer: &Instruction, consumer: &Instruction) -> bool {
+        let linked = || scalar_words(producer, true) & scalar_words(consumer, false);
+        self.rewritten != 0 && row.is_on_scalars() && linked() != 0 && linked() & !self.rewritten == 0
+    }
+
+    /// Whether it finds each earlier step at least as near as `other` does.
+    fn is_nearer_than(&self, other: &Self) -> bool {
+        let is_nearer = |(kind, own)| other.next_mfma.is_some_and(|next| next.0 == kind && own <= next.1);
+        self.distance <= other.distance
+            && self.rewritten & !other.rewritten == 0
+            && self.next_mfma.is_none_or(is_nearer)
+    }
 }
 
 pub(super) struct BackwardSearch {
     rules: Rules,
-    rows: u64,
+    rows: RowSet,
     /// The most wait states that any row asks for.
     pub reach: u32,
     stack: Vec<Visit>,
     /// Each taken branch, with the one that follows it.
     branches: Vec<(usize, Option<usize>)>,
-    /// For the start of each block: the search that last entered it, and at what distance.
-    entered: Vec<(u64, u32)>,
-    searches: u64,
+    /// For the start of each block: the last way by which this search entered it.
+    entered: FxHashMap<usize, Visit>,
 }
 
 impl BackwardSearch {
-    pub fn new(rules: Rules, flow: &Flow) -> Self {
+    pub fn new(rules: Rules) -> Self {
         let rows = rules.select(|row| row.scope == Scope::Pair);
         let reach = rules.each(rows).flat_map(|row| row.waits).max().unwrap_or(0).into();
-        let entered = vec![(0, 0); flow.steps.len()];
-        Self { rules, rows, reach, stack: Vec::new(), branches: Vec::new(), entered, searches: 0 }
+        Self { rules, rows, reach, stack: Vec::new(), branches: Vec::new(), entered: FxHashMap::default() }
     }
 
     /// The hazard that needs the most padding in front of this step.
@@ -65,7 +98,10 @@ impl BackwardSearch {
         if rows == 0 {
             return None;
         }
-        self.searches += 1;
+        // Clearing a table costs its whole size, which one wide join may have made large.
+        if !self.entered.is_empty() {
+            self.entered = FxHashMap::default();
+        }
         self.branches.clear();
         self.stack.push(Visit {
             step: consumer - 1,
@@ -73,6 +109,8 @@ impl BackwardSearch {
             padding: step.padding,
             branch: None,
             left_early: false,
+            next_mfma: None,
+            rewritten: 0,
         });
         let mut worst: Option<(&'static Row, Visit, u32)> = None;
         let mut missing = 0;
@@ -84,17 +122,24 @@ impl BackwardSearch {
                     self.enter_predecessors(flow, visit);
                     break;
                 };
+                if self.rules.counts_passes && step.profile.class.contains(Class::MFMA) {
+                    visit.pass_mfma(&step.profile);
+                }
                 for row in self.rules.each(step.profile.produces & rows) {
                     let needed = u32::from(row.waits_after(&step.profile));
                     if needed > visit.distance + missing
                         && (row.between.is_empty() || has_third(flow, row, visit, consumer, passed))
                         && row.joins((instruction, &step.profile), second)
+                        && !(self.rules.follows_values && visit.has_rewritten(row, instruction, second.0))
                     {
                         (worst, missing) = (Some((row, visit, needed)), needed - visit.distance);
                     }
                 }
                 if visit.distance < 2 && !visit.left_early {
                     passed |= step.profile.class;
+                }
+                if step.profile.class.contains(Class::SALU) {
+                    visit.rewritten |= scalar_words(instruction, true);
                 }
                 visit.step -= 1;
                 visit.distance += u32::from(step.wait_states) + step.padding;
@@ -105,15 +150,15 @@ impl BackwardSearch {
         let branches = std::iter::successors(visit.branch, |&branch| self.branches[branch].1);
         let branches = branches.map(|branch| self.branches[branch].0).collect();
         let present = visit.distance - visit.padding;
-        Some(Hazard { row, producer: visit.step, consumer, needed, present, missing, branches })
+        let is_rewritten = visit.has_rewritten(row, flow.steps[visit.step].instruction?, second.0);
+        Some(Hazard { row, producer: visit.step, consumer, needed, present, missing, branches, is_rewritten })
     }
 
     fn enter_predecessors(&mut self, flow: &Flow, visit: Visit) {
-        let entered = &mut self.entered[visit.step];
-        if entered.0 == self.searches && entered.1 <= visit.distance {
+        if self.entered.get(&visit.step).is_some_and(|known| known.is_nearer_than(&visit)) {
             return;
         }
-        *entered = (self.searches, visit.distance);
+        self.entered.insert(visit.step, visit);
         for step in flow.predecessors(visit.step).rev() {
             let mut branch = visit.branch;
             if step + 1 != visit.step && flow.steps[step].instruction.is_some() {
@@ -139,4 +184,20 @@ fn has_third(flow: &Flow, row: &Row, producer: Visit, consumer: usize, passed: C
         _ => passed,
     };
     third.intersects(row.between) && !producer.left_early
+}
+
+/// A bit for each SGPR that it writes, or reads, and for each of the special registers up to M0.
+fn scalar_words(instruction: &Instruction, written: bool) -> u128 {
+    /// The special registers come after the SGPRs.
+    const SPECIAL: u16 = 106;
+    let words = instruction.registers().filter(|operand| operand.is_def() == written).map(|operand| {
+        match operand.register {
+            Register::Physical(register @ PhysicalRegister { bank: Bank::Sgpr | Bank::Special, .. }) => {
+                let first = register.first / 2 + if register.bank == Bank::Special { SPECIAL } else { 0 };
+                ((1_u128 << register.halves.div_ceil(2).min(32)) - 1).checked_shl(first.into()).unwrap_or(0)
+            }
+            _ => 0,
+        }
+    });
+    words.fold(0, |all, own| all | own)
 }

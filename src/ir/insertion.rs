@@ -1,6 +1,6 @@
 //! Waits and padding that are to be put into finished code.
 
-use super::{Instruction, Origin};
+use super::{Instruction, Issued, Origin};
 use crate::isa::Opcode;
 
 /// A place between two instructions that were read.
@@ -22,10 +22,26 @@ impl Site {
         Self::After(origin_of(instruction))
     }
 
+    /// The instruction that it is named by.
+    pub fn origin(self) -> Origin {
+        let (Self::Before(origin) | Self::Inside(origin, _) | Self::After(origin)) = self;
+        origin
+    }
+
     /// Before `inner`, which is one of the instructions of `statement`.
     pub fn inside(statement: &Instruction, inner: &Instruction) -> Self {
         let offset = statement.inline_code().map_or(0, |code| code.offsets[origin_of(inner).index()]);
         if offset == 0 { Self::before(statement) } else { Self::Inside(origin_of(statement), offset) }
+    }
+}
+
+impl Issued<'_> {
+    /// Directly before it.
+    pub fn site(self) -> Site {
+        match self.member.inline_asm {
+            Some(_) => Site::inside(self.member, self.instruction),
+            None => Site::before(self.member),
+        }
     }
 }
 

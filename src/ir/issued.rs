@@ -1,6 +1,30 @@
 //! The instructions that the hardware issues for a bundle or for inline assembly.
 
-use super::{Function, InlineCode, Instruction};
+use super::{Block, Function, InlineCode, Instruction};
+use crate::isa::Opcode;
+
+/// One instruction of the hardware.
+#[derive(Clone, Copy)]
+pub struct Issued<'f> {
+    pub instruction: &'f Instruction,
+    /// The same, or the statement of inline assembly that it stands in.
+    pub member: &'f Instruction,
+}
+
+impl Block {
+    /// All that the hardware issues for it, in order.
+    pub fn issued(&self) -> Vec<Issued<'_>> {
+        let mut all = Vec::with_capacity(self.instructions.len());
+        for head in &self.instructions {
+            head.for_each_issued(|instruction, member| {
+                all.extend(
+                    (instruction.opcode != Some(Opcode::BUNDLE)).then_some(Issued { instruction, member }),
+                );
+            });
+        }
+        all
+    }
+}
 
 impl InlineCode {
     /// In the order of the text.

@@ -100,6 +100,12 @@ impl Counter {
         scheme(cpu).limits.iter().find(|limit| limit.0 == self).map_or(0, |limit| limit.1)
     }
 
+    /// As a wait in assembly names it, if any does.
+    pub fn name(self, cpu: Cpu) -> &'static str {
+        let mut fields = scheme(cpu).waits.iter().flat_map(|format| format.fields);
+        fields.find(|field| field.counter == Some(self)).map_or("", |field| field.name)
+    }
+
     /// Whether a load on it may overwrite the result of an earlier one, with no wait between.
     pub fn writes_in_order(self, cpu: Cpu) -> bool {
         scheme(cpu).writes_in_order.contains(&self)

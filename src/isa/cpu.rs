@@ -134,6 +134,11 @@ impl Cpu {
         self.has(Features::XNACK) && self.xnack != Some(false)
     }
 
+    /// Whether XNACK is known to be on, and not only left open.
+    pub(crate) fn has_xnack_on(self) -> bool {
+        self.xnack == Some(true)
+    }
+
     /// The lanes in a wave.
     pub fn wave_size(self) -> u32 {
         if self.wave64 { 64 } else { 32 }
@@ -176,6 +181,10 @@ impl Cpu {
     /// This CPU with the other's XNACK mode, unless that is left open.
     pub(crate) fn with_xnack_of(self, other: Self) -> Self {
         Self { xnack: other.xnack.or(self.xnack), ..self }
+    }
+
+    pub(crate) fn lds_bytes(self) -> u32 {
+        self.model().lds_bytes
     }
 
     pub(crate) fn has(self, feature: Features) -> bool {

@@ -12,6 +12,8 @@ pub const OP_SEL_HIGH: i64 = 1 << 3;
 pub const DST_SEL_DWORD: i64 = 6;
 /// In a `hwreg` operand: the register's number.
 pub const HARDWARE_REGISTER_MASK: i64 = 0x3f;
+/// The hardware register that holds the rounding modes and vskip.
+pub const MODE: i64 = 1;
 /// The hardware register that holds the trap status.
 pub const TRAPSTS: i64 = 3;
 /// The bits of an `s_nop`'s count that the hardware reads.
@@ -23,4 +25,11 @@ const LONGEST_NOP: u32 = 8;
 /// The operands of the `s_nop`s that make up so many wait states.
 pub fn nop_counts(wait_states: u32) -> impl Iterator<Item = u32> {
     (0..wait_states).step_by(LONGEST_NOP as usize).map(move |done| (wait_states - done).min(LONGEST_NOP) - 1)
+}
+
+/// Whether the field of a `hwreg` operand has the bit of MODE that makes a wave skip vector instructions.
+pub fn covers_vskip(field: i64) -> bool {
+    const VSKIP: i64 = 28;
+    let (offset, last) = (field >> 6 & 31, field >> 11 & 31);
+    field & HARDWARE_REGISTER_MASK == MODE && (offset..=offset + last).contains(&VSKIP)
 }

@@ -62,8 +62,8 @@ const NAMED: [(&str, PhysicalRegister); 30] = [
     ("fp_reg", special(35, 1)),
     ("sp_reg", special(36, 1)),
     ("private_rsrc_reg", special(37, 4)),
-    ("src_vccz", special(41, 1)),
-    ("src_execz", special(42, 1)),
+    ("src_vccz", PhysicalRegister::VCCZ),
+    ("src_execz", PhysicalRegister::EXECZ),
     ("src_scc", special(43, 1)),
     ("src_pops_exiting_wave_id", special(44, 1)),
     ("lds_direct", PhysicalRegister::LDS_DIRECT),
@@ -107,6 +107,12 @@ impl PhysicalRegister {
     pub const ASYNCCNT: Self = special(25, 1);
     /// LLVM's stand-in for the counter of tensor loads and stores.
     pub const TENSORCNT: Self = special(26, 1);
+    /// Whether VCC is zero, as a source.
+    pub const VCCZ: Self = special(41, 1);
+    /// Whether EXEC is zero, as a source.
+    pub const EXECZ: Self = special(42, 1);
+    /// s[30:31], where the calling convention keeps the return address.
+    pub const RETURN_ADDRESS: Self = Self { bank: Bank::Sgpr, first: 60, halves: 4 };
     /// Reads LDS at the address in M0.
     pub const LDS_DIRECT: Self = special(45, 1);
     /// Reads as 0 and drops what is written.

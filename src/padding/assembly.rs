@@ -3,8 +3,8 @@
 use super::{Options, Padded};
 use crate::Error;
 use crate::asm::{Listing, ParseError};
-use crate::hazard::{Place, Report, Source, Survey};
-use crate::ir::Origin;
+use crate::findings::{Place, Purpose, Report, Source, Survey};
+use crate::ir::{Insertion, Origin};
 use crate::mir::is_llvm_ir;
 
 impl Source for Listing<'_> {
@@ -34,11 +34,11 @@ pub(super) fn check(text: &str, options: &Options) -> Result<Report, Error> {
 }
 
 pub(super) fn check_listing(listing: &Listing, options: &Options) -> Result<Report, Error> {
-    Ok(survey_all(Survey::new(&options.without_rules, true)?, listing)?.0)
+    Ok(survey_all(Survey::new(&options.without_rules, Purpose::Check)?, listing)?.0)
 }
 
 pub(super) fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
-    let survey = Survey::new(&options.without_rules, false)?;
+    let survey = Survey::new(&options.without_rules, Purpose::Repair)?;
     let listing = read(text, options)?;
     if listing.disassembled {
         return Err(Error::new(
@@ -47,14 +47,15 @@ pub(super) fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
         ));
     }
     let (report, padding) = survey_all(survey, &listing)?;
-    let text = listing.padded(padding)?;
+    let text = listing.with_added(&padding)?;
     // A macro can do anything with the lines around it, so see what the new text really expands to.
     if listing.was_expanded()
         && !report.is_clean()
-        && report.findings.iter().all(|finding| finding.repairable)
+        && report.findings.iter().all(|finding| finding.repairable || finding.race.is_some())
     {
-        let (again, _) = survey_all(Survey::new(&options.without_rules, false)?, &read(&text, options)?)?;
-        if let Some(left) = again.findings.first() {
+        let (again, _) =
+            survey_all(Survey::new(&options.without_rules, Purpose::Repair)?, &read(&text, options)?)?;
+        if let Some(left) = again.findings.iter().find(|finding| finding.repairable) {
             let consumer = &left.consumer.text;
             let cause =
                 format!("padding this file's own lines does not reach `{consumer}`, which a macro makes");
@@ -73,7 +74,7 @@ fn read<'a>(text: &'a str, options: &Options) -> Result<Listing<'a>, Error> {
     Ok(Listing::parse_with(text, options.cpu, &options.assembler)?)
 }
 
-fn survey_all(mut survey: Survey, listing: &Listing) -> Result<(Report, Vec<(Origin, u32)>), Error> {
+fn survey_all(mut survey: Survey, listing: &Listing) -> Result<(Report, Vec<Insertion>), Error> {
     let mut padding = Vec::new();
     for (index, function) in listing.functions.iter().enumerate() {
         padding.extend(survey.add(listing, index, function, listing.cpu)?);

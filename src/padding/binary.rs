@@ -3,7 +3,8 @@
 use super::{Options, assembly};
 use crate::Error;
 use crate::binary::CodeObject;
-use crate::hazard::{Report, require_complete};
+use crate::findings::Report;
+use crate::hazard::require_complete;
 
 impl CodeObject {
     /// Whether the rules for its CPU are complete, so that [`check_object`] does not refuse it for that.
@@ -28,11 +29,20 @@ pub fn check_object(object: &CodeObject, options: &Options) -> Result<Report, Er
     require_complete(cpu)?;
     let mut all = Report::default();
     object.read(cpu, &options.disassembler, |listing| {
-        let Report { functions, instructions, calls, findings, surplus, needless_waits, waivers } =
-            assembly::check_listing(listing, options)?;
+        let Report {
+            functions,
+            instructions,
+            calls,
+            without_waits,
+            findings,
+            surplus,
+            needless_waits,
+            waivers,
+        } = assembly::check_listing(listing, options)?;
         all.functions += functions;
         all.instructions += instructions;
         all.calls += calls;
+        all.without_waits += without_waits;
         all.findings.extend(findings);
         all.surplus.extend(surplus);
         all.needless_waits.extend(needless_waits);

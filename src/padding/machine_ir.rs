@@ -1,9 +1,11 @@
 //! Checks and pads machine IR after register allocation.
 
+use rustc_hash::FxHashMap;
+
 use super::Options;
-use crate::hazard::{Place, Report, Source, Survey, require_complete};
-use crate::ir::{Function, Instruction, Origin};
-use crate::isa::immediate::nop_counts;
+use crate::findings::{Place, Purpose, Report, Source, Survey};
+use crate::hazard::require_complete;
+use crate::ir::{Function, Insertion, Instruction, Origin};
 use crate::isa::{Cpu, Opcode, OpcodeFlags};
 use crate::mir::Module;
 use crate::{Error, asm, target};
@@ -20,11 +22,19 @@ impl Source for Module<'_> {
             address: None,
         }
     }
+
+    /// MIR does not name the passes that it has been through. llc always prints the occupancy, which MIR that was
+    /// written by hand for its wait states lacks, and leaves no soft wait once it has added its own.
+    fn has_waits(&self, function: usize) -> bool {
+        let function = &self.functions[function];
+        function.attributes.occupancy.is_some()
+            && !function.instructions().any(|one| one.opcode.is_some_and(Opcode::is_soft_wait))
+    }
 }
 
-/// Puts `S_NOP`s into the module's functions.
-pub(super) fn pad(module: &mut Module, options: &Options, wants_surplus: bool) -> Result<Report, Error> {
-    let mut survey = Survey::new(&options.without_rules, wants_surplus)?;
+/// For a repair, puts waits and padding into the module's functions.
+pub(super) fn pad(module: &mut Module, options: &Options, purpose: Purpose) -> Result<Report, Error> {
+    let mut survey = Survey::new(&options.without_rules, purpose)?;
     if let Some((name, line)) = module.unknown_opcodes().next() {
         return Err(Error::at(line, format!("the opcode {name} is unknown, so its hazards are too")));
     }
@@ -63,29 +73,26 @@ fn refusal(instruction: &Instruction, cpu: Cpu) -> Option<String> {
     }
 }
 
-/// `padding` is in layout order.
-fn insert(function: &mut Function, mut padding: &[(Origin, u32)]) {
-    for block in &mut function.blocks {
-        insert_among(&mut block.instructions, &mut padding);
+fn insert(function: &mut Function, insertions: &[Insertion]) {
+    let mut before = FxHashMap::<Option<Origin>, Vec<Instruction>>::default();
+    for one in insertions {
+        before.entry(Some(one.site.origin())).or_default().push(Instruction::new(one.opcode, one.immediate));
     }
+    function.blocks.iter_mut().for_each(|block| insert_among(&mut block.instructions, &mut before));
 }
 
-fn insert_among(instructions: &mut Vec<Instruction>, padding: &mut &[(Origin, u32)]) {
-    if padding.is_empty() || instructions.is_empty() {
+fn insert_among(
+    instructions: &mut Vec<Instruction>,
+    before: &mut FxHashMap<Option<Origin>, Vec<Instruction>>,
+) {
+    if before.is_empty() || instructions.is_empty() {
         return;
     }
-    let mut padded = Vec::with_capacity(instructions.len() + padding.len().min(instructions.len()));
+    let mut repaired = Vec::with_capacity(instructions.len());
     for mut instruction in instructions.drain(..) {
-        if let [(origin, wait_states), rest @ ..] = padding
-            && instruction.origin == Some(*origin)
-        {
-            padded.extend(
-                nop_counts(*wait_states).map(|count| Instruction::new(Opcode::S_NOP, Some(count.into()))),
-            );
-            *padding = rest;
-        }
-        insert_among(&mut instruction.bundled, padding);
-        padded.push(instruction);
+        repaired.extend(before.remove(&instruction.origin).into_iter().flatten());
+        insert_among(&mut instruction.bundled, before);
+        repaired.push(instruction);
     }
-    *instructions = padded;
+    *instructions = repaired;
 }

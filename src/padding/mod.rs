@@ -1,7 +1,7 @@
-//! Wait states in a whole file.
+//! Wait states, waits and barriers in a whole file.
 //!
-//! [`check`] finds the instructions that are too close in finished assembly or in MIR after register allocation,
-//! and [`pad`] puts `s_nop`s between them. Code that cannot be read or followed, or whose CPU's rules are
+//! [`check`] finds what finished assembly, or MIR after register allocation, lacks between its instructions,
+//! and [`pad`] puts `s_nop`s and `s_waitcnt`s there. Code that cannot be read or followed, or whose CPU's rules are
 //! incomplete, is refused rather than called clean.
 //!
 //! ```
@@ -34,7 +34,9 @@ mod waivers;
 use crate::Error;
 pub use crate::asm::Assembler;
 pub use crate::binary::{CodeObject, Disassembler, code_objects, is_binary};
-pub use crate::hazard::{Finding, Level, NeedlessWait, Place, Race, Report, Rule, Surplus, Wait, Waiver};
+use crate::findings::Purpose;
+pub use crate::findings::{Finding, NeedlessWait, Place, Race, Report, Surplus, Wait, Waiver};
+pub use crate::hazard::{Level, Rule};
 use crate::mir::{Module, is_mir};
 pub use binary::check_object;
 pub use options::{Options, Padded};
@@ -51,13 +53,13 @@ pub fn rules() -> &'static [Rule] {
 
 /// Refuses what is wrong with these options whatever the file, so that a run of many can say it once.
 pub fn check_options(options: &Options) -> Result<(), Error> {
-    crate::hazard::Survey::new(&options.without_rules, false).map(drop)
+    crate::hazard::RuleSet::without(&options.without_rules).map(drop)
 }
 
-/// Finds the hazards of assembly or MIR, and the padding that it does not need.
+/// Finds the hazards of assembly or MIR, and the padding and the waits that it does not need.
 pub fn check(text: &str, options: &Options) -> Result<Report, Error> {
     let mut report = if is_mir(text) {
-        machine_ir::pad(&mut Module::parse(text)?, options, true)?
+        machine_ir::pad(&mut Module::parse(text)?, options, Purpose::Check)?
     } else {
         assembly::check(text, options)?
     };
@@ -65,11 +67,12 @@ pub fn check(text: &str, options: &Options) -> Result<Report, Error> {
     Ok(report)
 }
 
-/// Pads assembly or MIR: directly before each consumer, with the least that satisfies every rule on every path.
+/// Repairs assembly or MIR: directly before each consumer, with the least padding and the weakest wait that satisfy
+/// every rule on every path. A race on LDS is repaired only if it is sure.
 pub fn pad(text: &str, options: &Options) -> Result<Padded, Error> {
     let mut padded = if is_mir(text) {
         let mut module = Module::parse(text)?;
-        let report = machine_ir::pad(&mut module, options, false)?;
+        let report = machine_ir::pad(&mut module, options, Purpose::Repair)?;
         Padded { text: module.write(), report }
     } else {
         assembly::pad(text, options)?

@@ -2,7 +2,7 @@
 
 use crate::asm::Assembler;
 use crate::binary::Disassembler;
-use crate::hazard::Report;
+use crate::findings::Report;
 use crate::isa::Cpu;
 
 /// How to check or pad.

@@ -138,7 +138,7 @@ fn two_byte_order_marks_are_read_as_one() {
 fn a_finding_shows_its_lines_path_and_counts() {
     let text = "f:\n v_readfirstlane_b32 s0, v0\n s_branch g\n s_endpgm\ng: global_load_dword v1, v2, s[0:1]";
     let expected = "\
-sgpr-vmem: a VMEM instruction reads an SGPR, or EXEC, that a VALU instruction wrote
+sgpr-vmem: a VMEM instruction reads an SGPR that a VALU instruction wrote
       2 | v_readfirstlane_b32 s0, v0
       3 | s_branch g    (taken)
       5 | global_load_dword v1, v2, s[0:1]

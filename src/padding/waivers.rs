@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::comments::Comments;
 use crate::Error;
-use crate::hazard::{Report, Rule, Waiver};
+use crate::findings::{Report, Waiver};
+use crate::hazard::Rule;
 use crate::reading::{after_marks, excerpt};
 
 const MARK: &str = "wavesched";

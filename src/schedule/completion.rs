@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{BlockId, Function, Instruction, Register};
 use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags};
-use crate::wait::{InFlight, Pending, at_block_starts};
+use crate::wait::{InFlight, Pending};
 
 /// Pairs of indices in one block, sorted. The first instruction stays above the second.
 pub type Pairs = Vec<(usize, usize)>;
@@ -41,9 +41,10 @@ pub fn orders(function: &Function, cpu: Cpu) -> IndexVec<BlockId, Pairs> {
         };
         walk.through(&function.blocks[block].instructions, state, exposed)
     };
-    let starts = at_block_starts(function, |block, state| _ = run(block, state, Exposed::default()));
+    let starts = function
+        .at_block_starts(InFlight::default(), |block, state| _ = run(block, state, Exposed::default()));
     let blocks = starts.into_iter_enumerated().zip(exposed_at_ends(function, cpu));
-    blocks.map(|((block, start), exposed)| run(block, &mut start.unwrap_or_default(), exposed)).collect()
+    blocks.map(|((block, mut start), exposed)| run(block, &mut start, exposed)).collect()
 }
 
 fn is_checkpoint(instruction: &Instruction, cpu: Cpu) -> bool {

@@ -4,10 +4,8 @@
 //! writes that 0 to M0 once, sometimes just below the first such statement, and LLVM's scheduler happens to hoist it.
 //! Other kernels put a saved value back into M0 in the same words, and do mean the compiler's write to win.
 
-use index_vec::IndexVec;
-
 use super::spans::spans;
-use crate::ir::{BlockId, Function, Instruction, Origin, Register, RegisterOperand};
+use crate::ir::{BlockId, FlowState, Function, Instruction, Origin, Register, RegisterOperand};
 use crate::isa::{Opcode, PhysicalRegister};
 use crate::report::Warning;
 
@@ -52,13 +50,14 @@ struct M0State {
     saved_by: Option<Origin>,
 }
 
-impl M0State {
-    fn or(self, other: Self) -> Self {
-        Self {
+impl FlowState for M0State {
+    fn join(&mut self, other: &Self, _: BlockId) -> bool {
+        let joined = Self {
             is_address: self.is_address || other.is_address,
             overwritten_by: self.overwritten_by.max(other.overwritten_by),
             saved_by: self.saved_by.filter(|_| self.saved_by == other.saved_by),
-        }
+        };
+        std::mem::replace(self, joined) != joined
     }
 }
 
@@ -67,13 +66,7 @@ impl M0State {
 fn overwritten_for_compiler(function: &Function) -> Option<Origin> {
     function.instructions().find(|one| sets_m0_unseen(one))?;
     let feeds_compiler = !assembly_reads_m0(function);
-    let mut starts: IndexVec<BlockId, Option<M0State>> = function.blocks.iter().map(|_| None).collect();
-    let mut open = vec![(BlockId::new(0), M0State::default())];
-    while let Some((block, arriving)) = open.pop() {
-        let mut held = starts[block].map_or(arriving, |known| known.or(arriving));
-        if starts[block].replace(held) == Some(held) {
-            continue;
-        }
+    let run = |block: BlockId, held: &mut M0State| {
         for one in function.blocks[block].instructions.iter().filter(|one| uses_of_m0(one).next().is_some()) {
             if one.inline_asm.is_none() && reads_m0(one) && held.overwritten_by.is_some() {
                 return held.overwritten_by;
@@ -88,12 +81,13 @@ fn overwritten_for_compiler(function: &Function) -> Option<Origin> {
                 };
                 held.overwritten_by = one.origin.filter(|_| !is_meant);
             } else if one.inline_asm.is_none() && uses_of_m0(one).any(RegisterOperand::is_def) {
-                held = M0State { is_address: !is_zero(one), ..M0State::default() };
+                *held = M0State { is_address: !is_zero(one), ..M0State::default() };
             }
         }
-        open.extend(function.blocks[block].successors.iter().map(|&next| (next, held)));
-    }
-    None
+        None
+    };
+    let starts = function.at_block_starts(M0State::default(), |block, held| _ = run(block, held));
+    starts.into_iter_enumerated().find_map(|(block, mut held)| run(block, &mut held))
 }
 
 fn is_zero(write: &Instruction) -> bool {

@@ -6,8 +6,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use crate::ir::AddressSpace;
-use crate::ir::{BlockId, Function, Instruction, LdsEffect, MemoryAccess};
+use crate::ir::{AddressSpace, Block, BlockId, Function, Instruction, Issued, LdsEffect, MemoryAccess};
 use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags};
 
 /// What must be complete.
@@ -52,15 +51,8 @@ pub(super) fn is_event(instruction: &Instruction, cpu: Cpu) -> bool {
         || opcode.is(OpcodeFlags::CALL) && !opcode.is(OpcodeFlags::TERMINATOR)
 }
 
-/// Each event of a block, with whether it stands in inline assembly.
-pub(super) fn events_in(instructions: &[Instruction], cpu: Cpu) -> Vec<(&Instruction, bool)> {
-    let mut events = Vec::new();
-    for instruction in instructions {
-        instruction.for_each_issued(|issued, member| {
-            events.extend(is_event(issued, cpu).then_some((issued, member.inline_asm.is_some())));
-        });
-    }
-    events
+pub(super) fn events_in(block: &Block, cpu: Cpu) -> impl Iterator<Item = Issued<'_>> {
+    block.issued().into_iter().filter(move |one| is_event(one.instruction, cpu))
 }
 
 impl Demands {
@@ -73,7 +65,7 @@ impl Demands {
     ) -> Self {
         let (mut all, mut starts) = (Vec::new(), vec![0]);
         for block in &function.blocks {
-            all.extend(events_in(&block.instructions, cpu));
+            all.extend(events_in(block, cpu).map(|one| (one.instruction, one.member.inline_asm.is_some())));
             starts.push(all.len());
         }
         let is_fill = |&at: &usize| !all[at].1 && is_awaited_by_compiler(all[at].0, cpu);
@@ -143,14 +135,17 @@ impl Demands {
 
     /// How many events of the finished code come before the first of these: the loads that stand in for
     /// preloaded arguments on older firmware.
-    pub(super) fn align(&self, finished: &[&Instruction], cpu: Cpu) -> Result<usize, Misaligned> {
+    pub(super) fn align(&self, finished: &[Issued], cpu: Cpu) -> Result<usize, Misaligned> {
         if self.events.is_empty() {
             return Ok(0);
         }
         let (added, own) =
             finished.split_at(finished.len().checked_sub(self.events.len()).ok_or(Misaligned)?);
-        let agrees = added.iter().all(|load| load.is(OpcodeFlags::SMRD))
-            && own.iter().zip(&self.events).all(|(own, event)| own.counters(cpu) == event.counters);
+        let agrees = added.iter().all(|load| load.instruction.is(OpcodeFlags::SMRD))
+            && own
+                .iter()
+                .zip(&self.events)
+                .all(|(own, event)| own.instruction.counters(cpu) == event.counters);
         agrees.then_some(added.len()).ok_or(Misaligned)
     }
 

@@ -1,9 +1,11 @@
 //! The accesses that may be in flight at a point, on any path.
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use crate::ir::{BlockId, Function, Instruction, Operand, OperandFlags, Register};
-use crate::isa::{Bank, Counter, Cpu, OpcodeFlags};
+use crate::ir::{BlockId, FlowState, Instruction, Operand, OperandFlags, Register};
+use crate::isa::{Bank, Counter, Cpu, Opcode, OpcodeFlags};
 
 /// An access that one counter still counts.
 #[derive(Clone, Copy)]
@@ -18,17 +20,73 @@ pub struct Pending<'f> {
     /// The weakest wait that completes it: the accesses that have followed it in order, on the path with fewest.
     /// It is 0 for one that may complete at any time.
     pub count: u32,
+    /// The same on the path with most.
+    pub(super) most: u32,
     pub in_order: bool,
+    /// Present if it is complete on every path, though LLVM would wait for it.
+    pub(super) doubt: Option<Doubt>,
+    /// How often its instruction has been issued again, as far as [`InFlight::age`] has told.
+    pub(super) trips: u8,
+    trail: Trail,
 }
 
-impl Pending<'_> {
+/// Why LLVM takes a complete access to be in flight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Doubt {
+    /// More accesses have followed it than its counter holds.
+    Overflow,
+    /// It was awaited by a count above 0, while an access that keeps no order was in flight.
+    OutOfOrder,
+}
+
+/// The way by which an access came to the block in hand. The default is for one that was issued there.
+#[derive(Clone, Copy, Default)]
+struct Trail {
+    /// Its place in the state at the start of this block.
+    place: Option<u16>,
+    /// The block before, and its place at the start of that.
+    from: Option<(BlockId, Option<u16>)>,
+}
+
+impl<'f> Pending<'f> {
+    pub(super) fn new(access: &'f Instruction, id: usize, counter: Counter, in_order: bool) -> Self {
+        let (is_inline, result, count, most, doubt, trips, trail) = Default::default();
+        Self { access, id, is_inline, counter, result, count, most, in_order, doubt, trips, trail }
+    }
+
+    /// The same access under another id, which only a wait for `count` completes.
+    pub(super) fn renamed(self, id: usize, count: u32) -> Self {
+        Self { id, count, ..self }
+    }
+
     /// Whether a wait for `count` on `counter` completes it.
     pub fn is_completed_by(&self, counter: Counter, count: u32) -> bool {
         self.counter == counter && self.count >= count
     }
 
+    /// The last edges, up to `most` of them and in order, of a path on which it comes to `block` with its count.
+    pub(super) fn path_to(
+        &self,
+        block: BlockId,
+        starts: &IndexVec<BlockId, InFlight>,
+        most: usize,
+    ) -> Vec<(BlockId, BlockId)> {
+        let first = self.trail.from.map(|from| (from, block));
+        let edges = std::iter::successors(first, |&((from, place), _)| {
+            Some((starts[from].0.get(usize::from(place?))?.trail.from?, from))
+        });
+        let mut path: Vec<_> = edges.take(most).map(|((from, _), to)| (from, to)).collect();
+        path.reverse();
+        path
+    }
+
     fn is_same(&self, other: &Self) -> bool {
-        self.id == other.id && self.counter == other.counter && std::ptr::eq(self.access, other.access)
+        (self.id, self.counter, self.trips) == (other.id, other.counter, other.trips)
+            && std::ptr::eq(self.access, other.access)
+    }
+
+    fn arriving(self, place: usize, from: BlockId) -> Self {
+        Self { trail: Trail { place: place.try_into().ok(), from: Some((from, self.trail.place)) }, ..self }
     }
 }
 
@@ -43,18 +101,21 @@ impl<'f> InFlight<'f> {
 
     /// Counts `access`, which is one instruction of the hardware.
     pub fn raise(&mut self, access: &'f Instruction, id: usize, is_inline: bool, cpu: Cpu) {
-        let Some(opcode) = access.opcode else { return };
-        for &counter in opcode.counters(cpu) {
-            let in_order = opcode.completes_in_order(cpu);
-            let new = Pending { access, id, is_inline, counter, result: access.loaded(), count: 0, in_order };
-            let most = counter.limit(cpu) - 1;
+        for &counter in access.counters(cpu) {
+            let in_order = access.completes_in_order(cpu);
+            let new =
+                Pending { is_inline, result: access.loaded(), ..Pending::new(access, id, counter, in_order) };
+            let last = counter.limit(cpu) - 1;
             self.0.retain_mut(|old| {
                 if in_order && old.in_order && old.counter == counter {
-                    // Later stores stand for one that no count tells from them, which keeps long runs short.
-                    if old.count == most && old.result.is_none() && old.access.lds_effect().is_none() {
-                        return false;
+                    if old.count == last {
+                        // Later accesses stand for one that no count tells from them, which keeps long runs short.
+                        if old.trips > 0 || old.result.is_none() && old.access.lds_effect().is_none() {
+                            return false;
+                        }
+                        old.doubt.get_or_insert(Doubt::Overflow);
                     }
-                    old.count = most.min(old.count + 1);
+                    (old.count, old.most) = (last.min(old.count + 1), last.min(old.most + 1));
                 }
                 !old.is_same(&new)
             });
@@ -62,14 +123,49 @@ impl<'f> InFlight<'f> {
         }
     }
 
+    /// Keeps apart the earlier issues of an access that is about to be raised. They are otherwise forgotten, as any
+    /// wait for the new one completes them too.
+    pub(super) fn age(&mut self, id: usize) {
+        self.0.iter_mut().filter(|old| old.id == id && old.in_order).for_each(|old| old.trips += 1);
+    }
+
     /// Adds an entry that no access stands behind, or puts it in the place of its like.
-    pub fn set(&mut self, new: Pending<'f>) {
+    pub(super) fn set(&mut self, new: Pending<'f>) {
         self.0.retain(|old| old.id != new.id);
         self.0.push(new);
     }
 
     pub fn wait(&mut self, counter: Counter, count: u32) {
-        self.0.retain(|pending| !pending.is_completed_by(counter, count));
+        self.0.retain_mut(|pending| {
+            if pending.counter == counter {
+                pending.most = pending.most.min(count.saturating_sub(1));
+            }
+            !pending.is_completed_by(counter, count)
+        });
+    }
+
+    /// The same, except that what LLVM would not trust the wait to complete stays, with a doubt.
+    pub(super) fn wait_as_llvm(&mut self, counter: Counter, count: u32) {
+        if count == 0 || !self.is_out_of_order(counter) {
+            return self.wait(counter, count);
+        }
+        for pending in self.0.iter_mut().filter(|pending| pending.is_completed_by(counter, count)) {
+            pending.doubt = Some(Doubt::OutOfOrder);
+        }
+    }
+
+    /// Whether LLVM trusts only a count of 0 on this counter.
+    pub(super) fn is_out_of_order(&self, counter: Counter) -> bool {
+        self.0.iter().any(|pending| {
+            !pending.in_order
+                && (pending.counter == counter
+                    || pending.access.opcode.is_some_and(Opcode::is_generic_access))
+        })
+    }
+
+    /// The weakest wait that completes an access by every source.
+    pub(super) fn wait_for(&self, pending: &Pending) -> (Counter, u32) {
+        (pending.counter, if self.is_out_of_order(pending.counter) { 0 } else { pending.count })
     }
 
     /// Takes out those that pass the test.
@@ -77,50 +173,93 @@ impl<'f> InFlight<'f> {
         self.0.extract_if(.., |pending| test(pending)).collect()
     }
 
-    /// Those whose results `user` must wait for, since it reads or overwrites them.
-    pub fn awaited_by(&self, user: &Instruction, cpu: Cpu) -> impl Iterator<Item = &Pending<'f>> {
-        let touched: smallvec::SmallVec<[_; 8]> =
-            if self.0.is_empty() { Default::default() } else { touched(user).collect() };
-        let follows = move |pending: &Pending| {
-            pending.in_order
-                && user.opcode.is_some_and(|opcode| opcode.completes_in_order(cpu))
-                && user.counters(cpu).contains(&pending.counter)
-                && pending.counter.writes_in_order(cpu)
-        };
-        let any = touched.iter().fold(0, |all, &(register, _)| all | hashed(register));
-        self.0.iter().filter(move |pending| {
-            pending.result.is_some_and(|result| {
-                hashed(result) & any != 0
-                    && touched.iter().any(|&(register, is_result)| {
-                        register.overlaps(result) && !(is_result && follows(pending))
-                    })
-            })
-        })
+    /// Of each kind of access to one register, keeps only the one that needs the strictest wait, and any that
+    /// `is_wanted`. Code with few waits would otherwise take quadratic time. Returns whether any was dropped.
+    pub(super) fn thin_out(&mut self, is_wanted: impl Fn(&Pending) -> bool) -> bool {
+        /// Far more than all counters hold together.
+        const CROWDED: usize = 256;
+        let before = self.0.len();
+        if before > CROWDED {
+            let kind = |one: &Pending| (one.counter as u8, one.access.opcode, one.in_order, one.result);
+            let mut strictest = FxHashMap::default();
+            for (place, pending) in self.0.iter().enumerate() {
+                let own = (pending.doubt, pending.count, usize::MAX - place);
+                strictest.entry(kind(pending)).and_modify(|known| *known = own.min(*known)).or_insert(own);
+            }
+            let mut places = 0..;
+            self.0
+                .retain(|one| places.next() == Some(usize::MAX - strictest[&kind(one)].2) || is_wanted(one));
+        }
+        self.0.len() < before
     }
 
-    /// Returns whether that changed anything.
-    fn join(&mut self, other: &Self) -> bool {
+    /// Those whose results `user` must wait for, since it reads or overwrites them.
+    pub fn awaited_by(&self, user: &Instruction, cpu: Cpu) -> impl Iterator<Item = &Pending<'f>> {
+        self.touched_by(user, cpu).filter_map(|(pending, follows)| (!follows).then_some(pending))
+    }
+
+    /// Those whose results `user` reads or overwrites, each with whether it only overwrites it, and in order.
+    pub(super) fn touched_by(
+        &self,
+        user: &Instruction,
+        cpu: Cpu,
+    ) -> impl Iterator<Item = (&Pending<'f>, bool)> {
+        let touched: SmallVec<[_; 8]> =
+            if self.0.is_empty() { SmallVec::new() } else { touched(user).collect() };
+        let any = touched.iter().fold(0, |all, &(register, _)| all | hashed(register));
+        self.0.iter().filter_map(move |pending| {
+            let result = pending.result.filter(|&result| hashed(result) & any != 0)?;
+            let uses = touched.iter().filter(|(register, _)| register.overlaps(result));
+            let follows = uses.map(|&(_, is_result)| is_result).min()?
+                && pending.in_order
+                && user.completes_in_order(cpu)
+                && user.counters(cpu).contains(&pending.counter)
+                && pending.counter.writes_in_order(cpu);
+            Some((pending, follows))
+        })
+    }
+}
+
+impl FlowState for InFlight<'_> {
+    fn arriving(&self, from: BlockId) -> Self {
+        Self(self.0.iter().enumerate().map(|(place, pending)| pending.arriving(place, from)).collect())
+    }
+
+    fn join(&mut self, other: &Self, from: BlockId) -> bool {
         let mut changed = false;
         for theirs in &other.0 {
-            match self.0.iter_mut().find(|own| own.is_same(theirs)) {
-                Some(own) if own.count <= theirs.count => continue,
-                Some(own) => own.count = theirs.count,
-                None => self.0.push(*theirs),
+            let Some(place) = self.0.iter().position(|own| own.is_same(theirs)) else {
+                self.0.push(theirs.arriving(self.0.len(), from));
+                changed = true;
+                continue;
+            };
+            let own = &mut self.0[place];
+            let was = (own.doubt, own.count, own.most);
+            if (theirs.doubt, theirs.count) < (own.doubt, own.count) {
+                *own = theirs.arriving(place, from);
             }
-            changed = true;
+            (own.count, own.most) = (theirs.count.min(was.1), theirs.most.max(was.2));
+            changed |= was != (own.doubt, own.count, own.most);
         }
         changed
     }
 }
 
-/// Bits of which two registers that overlap share one. It spares most comparisons of virtual registers.
+/// Bits of which two registers that overlap share one. It spares most comparisons.
 fn hashed(register: Register) -> u64 {
-    register.virtual_id().map_or(u64::MAX, |id| 1 << (id.index() % 64))
+    match register {
+        Register::Virtual { id, .. } => 1 << (id.index() % 64),
+        Register::Physical(register) => {
+            let units = register.units();
+            let quads = (units.end.saturating_sub(1) / 8).saturating_sub(units.start / 8) + 1;
+            (u64::MAX >> (64 - quads.min(64))).rotate_left(units.start as u32 / 8)
+        }
+    }
 }
 
 /// The registers that the hardware reads or writes for it, each with whether it is only its result. Implicit
 /// operands outside the special registers tell the compiler what is live, and no more.
-fn touched(user: &Instruction) -> impl Iterator<Item = (Register, bool)> {
+pub(super) fn touched(user: &Instruction) -> impl Iterator<Item = (Register, bool)> {
     let flags = user.own_flags();
     let is_plain_load = flags.contains(OpcodeFlags::MAY_LOAD) && !flags.contains(OpcodeFlags::MAY_STORE);
     let operands = if flags.contains(OpcodeFlags::META) { &[] } else { &user.operands[..] };
@@ -136,29 +275,4 @@ fn touched(user: &Instruction) -> impl Iterator<Item = (Register, bool)> {
         }
         _ => None,
     })
-}
-
-/// What may be in flight as each block starts; `None` for one that nothing reaches. `run` takes a state through
-/// a block.
-pub fn at_block_starts<'f>(
-    function: &'f Function,
-    mut run: impl FnMut(BlockId, &mut InFlight<'f>),
-) -> IndexVec<BlockId, Option<InFlight<'f>>> {
-    let mut starts: IndexVec<BlockId, _> = function.blocks.iter().map(|_| None).collect();
-    let mut stale = std::collections::BTreeSet::new();
-    if let Some(entry) = starts.first_mut() {
-        *entry = Some(InFlight::default());
-        stale.insert(BlockId::new(0));
-    }
-    while let Some(block) = stale.pop_first() {
-        let successors = &function.blocks[block].successors;
-        let Some(mut state) = starts[block].clone().filter(|_| !successors.is_empty()) else { continue };
-        run(block, &mut state);
-        for &next in successors {
-            if starts[next].is_none() | starts[next].get_or_insert_default().join(&state) {
-                stale.insert(next);
-            }
-        }
-    }
-    starts
 }

@@ -1,9 +1,24 @@
-//! Wait counters: what is in flight at each point of a function, and the waits that finished code lacks.
+//! Wait counters: what is in flight at each point of a function, and the waits that finished code lacks or has in excess.
 
+mod addresses;
+mod check;
+mod convention;
 mod demands;
 mod in_flight;
+mod lack;
+mod needless;
+mod races;
+mod ranges;
 mod repair;
+#[cfg(test)]
+mod tests;
+mod traffic;
 
+pub use check::check;
 pub use demands::{Demands, Misaligned};
-pub use in_flight::{InFlight, Pending, at_block_starts};
-pub use repair::{AtBarrier, repair};
+pub use in_flight::{InFlight, Pending};
+pub use lack::Lack;
+pub use needless::{Judged, judge_waits};
+pub use races::races;
+pub use repair::{AtBarrier, Repair, repair};
+pub use traffic::Traffic;

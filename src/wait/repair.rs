@@ -1,15 +1,17 @@
 //! The waits that finished code lacks, on any path.
 //!
-//! A wait is added, with the weakest count that is enough, where a register is touched while its load is in flight,
-//! where a [demand](Demands) is not met, and between gfx1250's tensor transfers. Nothing is taken out or weakened.
+//! A wait is added, with the weakest count that is enough, where a [rule](awaited) asks for one, where a
+//! [demand](Demands) is not met, and between gfx1250's tensor transfers. Nothing is taken out or weakened.
 
 use std::collections::BTreeSet;
 
 use index_vec::IndexVec;
 
 use super::demands::{Need, events_in, is_event};
-use super::{Demands, InFlight, Misaligned, Pending, at_block_starts};
-use crate::ir::{BlockId, Function, Insertion, Instruction, LdsEffect, Site};
+use super::lack::{LONGEST_PATH, Lack, awaited};
+use super::{Demands, InFlight, Misaligned, Pending};
+use crate::hazard::{Rule, RuleSet};
+use crate::ir::{BlockId, Function, Insertion, Instruction, Issued, LdsEffect, Site};
 use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags, Waits, encode_waits};
 
 /// A tensor transfer may start only after a wait for at most this many since the last one. The source is LLVM's
@@ -21,53 +23,64 @@ const TENSOR_WAIT: usize = usize::MAX;
 /// What may still be happening to LDS as a wave signals one barrier.
 pub type AtBarrier = BTreeSet<(Counter, LdsEffect)>;
 
-/// The waits to add in layout order, and what each barrier sees once they are there. With `allowed`, no barrier
-/// sees more than its entry there.
-pub fn repair(
-    function: &Function,
+/// What a function lacks, in layout order.
+#[derive(Default)]
+pub struct Repair<'f> {
+    pub insertions: Vec<Insertion>,
+    /// What each barrier sees once they are there.
+    pub at_barriers: Vec<AtBarrier>,
+    /// The reasons for those that a rule asks for.
+    pub(super) lacks: Vec<Lack<'f>>,
+}
+
+/// With `allowed`, no barrier sees more than its entry there.
+pub fn repair<'f>(
+    function: &'f Function,
     cpu: Cpu,
+    rules: RuleSet,
     demands: &Demands,
     allowed: Option<&[AtBarrier]>,
-) -> Result<(Vec<Insertion>, Vec<AtBarrier>), Misaligned> {
+) -> Result<Repair<'f>, Misaligned> {
     let (mut events, mut barriers) = (Vec::new(), 0);
     let mut firsts = IndexVec::<BlockId, (usize, usize)>::new();
     for block in &function.blocks {
         let first = firsts.push((events.len(), barriers));
-        events.extend(events_in(&block.instructions, cpu).into_iter().map(|event| event.0));
-        barriers += events[firsts[first].0..].iter().filter(|event| event.signals_barrier()).count();
+        events.extend(events_in(block, cpu));
+        barriers +=
+            events[firsts[first].0..].iter().filter(|event| event.instruction.signals_barrier()).count();
     }
     let added_events = demands.align(&events, cpu)?;
     let run = |block: BlockId, state: &mut _| {
         let (event, barrier) = firsts[block];
         let mut walk = RepairPass {
             cpu,
+            rules,
             demands,
             allowed,
             added_events,
             first_event: event,
             event,
             barrier,
-            found: Found::default(),
+            found: Repair::default(),
+            reasons: Vec::new(),
             shelter: None,
         };
         walk.through(&function.blocks[block].instructions, state);
-        walk.found
+        (walk.found, walk.reasons)
     };
-    let (mut insertions, mut at_barriers) = (Vec::new(), Vec::new());
-    for (block, start) in
-        at_block_starts(function, |block, state| _ = run(block, state)).into_iter_enumerated()
-    {
-        let found = run(block, &mut start.unwrap_or_default());
-        insertions.extend(found.insertions);
-        at_barriers.extend(found.at_barriers);
+    let starts = function.at_block_starts(InFlight::default(), |block, state| _ = run(block, state));
+    let mut all = Repair::default();
+    for (block, start) in starts.iter_enumerated() {
+        let (found, reasons) = run(block, &mut start.clone());
+        all.insertions.extend(found.insertions);
+        all.at_barriers.extend(found.at_barriers);
+        all.lacks.extend(reasons.into_iter().map(|(pending, lack)| Lack {
+            producer: events[pending.id],
+            path: pending.path_to(block, &starts, LONGEST_PATH),
+            ..lack
+        }));
     }
-    Ok((insertions, at_barriers))
-}
-
-#[derive(Default)]
-struct Found {
-    insertions: Vec<Insertion>,
-    at_barriers: Vec<AtBarrier>,
+    Ok(all)
 }
 
 /// A clause or a bundle, which no wait may be put into.
@@ -80,8 +93,9 @@ struct Shelter {
 }
 
 /// One pass through one block.
-struct RepairPass<'a> {
+struct RepairPass<'a, 'f> {
     cpu: Cpu,
+    rules: RuleSet,
     demands: &'a Demands,
     allowed: Option<&'a [AtBarrier]>,
     /// See [`Demands::align`].
@@ -91,11 +105,13 @@ struct RepairPass<'a> {
     event: usize,
     barrier: usize,
     shelter: Option<Shelter>,
-    found: Found,
+    found: Repair<'f>,
+    /// Each still lacks its producer and its path, which the access gives.
+    reasons: Vec<(Pending<'f>, Lack<'f>)>,
 }
 
-impl<'a> RepairPass<'a> {
-    fn through<'f>(&mut self, instructions: &'f [Instruction], state: &mut InFlight<'f>) {
+impl<'a, 'f> RepairPass<'a, 'f> {
+    fn through(&mut self, instructions: &'f [Instruction], state: &mut InFlight<'f>) {
         let end = instructions.iter().position(|one| one.is(OpcodeFlags::TERMINATOR));
         let (body, terminators) = instructions.split_at(end.unwrap_or(instructions.len()));
         body.iter().for_each(|head| self.pass(head, state));
@@ -105,32 +121,38 @@ impl<'a> RepairPass<'a> {
         terminators.iter().for_each(|head| self.pass(head, state));
     }
 
-    fn pass<'f>(&mut self, head: &'f Instruction, state: &mut InFlight<'f>) {
+    fn pass(&mut self, head: &'f Instruction, state: &mut InFlight<'f>) {
         let is_clause = head.opcode == Some(Opcode::S_CLAUSE);
         if self.shelter.is_none() && (is_clause || !head.bundled.is_empty()) {
             let left = if is_clause { head.immediate(0).unwrap_or(0) % 64 + 2 } else { 1 };
             self.shelter = Some(Shelter { start: Site::before(head), left, raised: Default::default() });
         }
-        head.for_each_issued(|issued, member| {
-            let site =
-                if member.inline_asm.is_some() { Site::inside(member, issued) } else { Site::before(member) };
-            self.issue(issued, site, state);
-        });
+        head.for_each_issued(|instruction, member| self.issue(Issued { instruction, member }, state));
         self.shelter.take_if(|shelter| {
             shelter.left -= 1;
             shelter.left <= 0
         });
     }
 
-    fn issue<'f>(&mut self, issued: &'f Instruction, site: Site, state: &mut InFlight<'f>) {
-        let cpu = self.cpu;
+    fn issue(&mut self, consumer: Issued<'f>, state: &mut InFlight<'f>) {
+        let (cpu, issued, site) = (self.cpu, consumer.instruction, consumer.site());
         if issued.opcode == Some(Opcode::BUNDLE) || issued.inline_asm.is_some() {
             return;
         }
         if let Some(waits) = issued.waits(cpu) {
-            return waits.iter().for_each(|&(counter, count)| state.wait(counter, count));
+            let wait = if self.rules.has(Rule::COUNT_OUT_OF_ORDER) {
+                InFlight::wait_as_llvm
+            } else {
+                InFlight::wait
+            };
+            return waits.iter().for_each(|&(counter, count)| wait(state, counter, count));
         }
-        let mut waits: Waits = state.awaited_by(issued, cpu).map(wait_for).collect();
+        let mut waits = Waits::new();
+        for (rule, pending) in awaited(issued, state, self.rules, cpu) {
+            let wait = state.wait_for(&pending);
+            self.reasons.push((pending, Lack { wait: Some(wait), ..Lack::new(rule, consumer, consumer) }));
+            waits.push(wait);
+        }
         if !is_event(issued, cpu) {
             self.insert(&waits, site, state);
             return state.raise(issued, 0, false, cpu);
@@ -157,15 +179,19 @@ impl<'a> RepairPass<'a> {
     }
 
     /// Takes the state past an event.
-    fn count<'f>(&mut self, event: &'f Instruction, state: &mut InFlight<'f>) {
+    fn count(&mut self, event: &'f Instruction, state: &mut InFlight<'f>) {
         let id = self.event;
         self.event += 1;
+        // A demand may name a load to LDS.
+        let is_named =
+            |one: &Pending| !self.demands.is_empty() && one.access.lds_effect() == Some(LdsEffect::Fill);
+        state.thin_out(|one| one.id == TENSOR_WAIT || is_named(one));
         state.raise(event, id, false, self.cpu);
         if let Some(shelter) = &mut self.shelter {
             event.counters(self.cpu).iter().for_each(|&counter| shelter.raised[counter as usize] += 1);
         }
         if let Some(&new) = state.iter().last().filter(|new| new.id == id && new.counter == Counter::Tensor) {
-            state.set(Pending { id: TENSOR_WAIT, count: TENSOR_QUEUE, ..new });
+            state.set(new.renamed(TENSOR_WAIT, TENSOR_QUEUE));
         } else if event.signals_barrier() {
             self.barrier += 1;
             self.found.at_barriers.push(state.iter().filter_map(effect).collect());
@@ -186,7 +212,11 @@ impl<'a> RepairPass<'a> {
     fn waits_for(&self, needs: &[Need], state: &InFlight) -> Waits {
         let is_needed = |pending: &&Pending| {
             needs.iter().any(|need| match need {
-                Need::Count(counter, count) => pending.is_completed_by(*counter, *count),
+                // Nothing that a fence orders depends on an earlier invalidate.
+                Need::Count(counter, count) => {
+                    pending.is_completed_by(*counter, *count)
+                        && pending.access.opcode != Some(Opcode::BUFFER_INV)
+                }
                 Need::Events(events) => {
                     events.binary_search(&pending.id.wrapping_sub(self.added_events)).is_ok()
                 }

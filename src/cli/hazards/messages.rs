@@ -157,7 +157,15 @@ impl Messages {
         }
         if let count @ 1.. = report.calls {
             let calls = if count == 1 { "call or return" } else { "calls and returns" };
-            self.note(format_args!("only MFMA results were checked across its {count} {calls}"));
+            self.note(format_args!(
+                "of wait states, only MFMA results were checked across its {count} {calls}"
+            ));
+        }
+        if report.without_waits > 0 {
+            self.note(format_args!(
+                "waits and barriers were not checked in {}: for those, give MIR that llc printed after its wait pass",
+                counted(report.without_waits, "function")
+            ));
         }
     }
 

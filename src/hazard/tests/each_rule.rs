@@ -1,6 +1,8 @@
 //! Each rule fires, spares a near miss, ends at its exact boundary, crosses blocks, and can be turned off.
 
 use super::{checked, filler, found, on};
+use crate::hazard::table::rows;
+use crate::isa::Cpu;
 use crate::padding::{Options, check, pad, rules};
 
 /// The rules that need more than the pair of a row of cases.txt, and have tests of their own below.
@@ -30,7 +32,10 @@ fn cases() -> impl Iterator<Item = Case> {
 
 #[test]
 fn every_rule_has_a_case() {
-    for rule in rules() {
+    let has_rows = |number| Cpu::all().any(|cpu| rows(cpu.name()).iter().any(|row| row.rule == number));
+    for rule in
+        rules().iter().filter(|rule| has_rows(rule.number) && !super::levels::OWN.contains(&rule.name))
+    {
         let tested = cases().any(|case| case.rule == rule.name) || LONGER.contains(&rule.name);
         assert!(tested || super::query::CASES.iter().any(|case| case.0 == rule.name), "{}", rule.name);
     }

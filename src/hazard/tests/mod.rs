@@ -1,6 +1,7 @@
 //! The rules and the pass, tried on small texts.
 
 mod each_rule;
+mod levels;
 mod model;
 mod paths;
 mod query;
@@ -17,9 +18,14 @@ pub fn checked(cpu: &str, text: &str) -> Report {
     check(text, &on(cpu)).unwrap_or_else(|error| panic!("{error} in\n{text}"))
 }
 
-/// Each finding's rule, the wait states needed, and those to add.
+/// Each finding on wait states: its rule, those needed, and those to add.
 pub fn found(cpu: &str, text: &str) -> Vec<(&'static str, u32, u32)> {
-    checked(cpu, text).findings.iter().map(|finding| (finding.rule, finding.needed, finding.add)).collect()
+    checked(cpu, text)
+        .findings
+        .iter()
+        .filter(|finding| finding.wait.is_none())
+        .map(|finding| (finding.rule, finding.needed, finding.add))
+        .collect()
 }
 
 /// So many wait states that touch nothing.

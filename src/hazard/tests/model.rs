@@ -8,7 +8,7 @@ use crate::hazard::table::{COMPLETE, Counted, RULES, Row, Scope, Side, listed_cl
 use crate::ir::Instruction;
 use crate::isa::{Cpu, Opcode};
 
-const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/hazards.md");
+const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");
 const TABLE_START: &str = "<!-- generated from models/hazards.toml -->\n";
 const TABLE_END: &str = "<!-- end of generated part -->";
 
@@ -16,11 +16,19 @@ fn model() -> toml::Table {
     include_str!("../../../models/hazards.toml").parse().unwrap()
 }
 
+fn has_rows(rule: usize) -> bool {
+    Cpu::all().any(|cpu| rows(cpu.name()).iter().any(|row| row.rule == rule))
+}
+
 #[test]
 fn names_are_distinct_and_every_rule_has_rows() {
     for (index, rule) in RULES.iter().enumerate() {
         assert!(RULES[..index].iter().all(|earlier| earlier.name != rule.name), "{} is repeated", rule.name);
-        assert!(Cpu::all().any(|cpu| rows(cpu.name()).iter().any(|row| row.rule == index)), "{}", rule.name);
+        assert_eq!(has_rows(index), index < model()["rule"].as_array().unwrap().len(), "{}", rule.name);
+        assert!(
+            rule.part_of
+                .is_none_or(|whole| RULES.iter().any(|other| other.name == whole && other.part_of.is_none()))
+        );
     }
 }
 
@@ -42,7 +50,7 @@ fn listed_opcodes_and_cpus_exist() {
 #[test]
 fn rows_fit_the_pass_that_reads_them() {
     for cpu in Cpu::all() {
-        assert!(rows(cpu.name()).len() <= 64, "sets of rows are 64 bits");
+        assert!(rows(cpu.name()).len() <= 128 && RULES.len() <= 128, "sets have 128 bits");
         for row in rows(cpu.name()) {
             let name = RULES[row.rule].name;
             assert!(
@@ -61,7 +69,11 @@ fn no_row_is_shadowed_or_unreachable() {
         | Class::PACKED_HIGH
         | Class::WIDE_STORE
         | Class::WIDE_STORE_SOFFSET
-        | Class::SETS_TRAPSTS;
+        | Class::SETS_TRAPSTS
+        | Class::SETS_VSKIP
+        | Class::GETS_MODE
+        | Class::READS_VCCZ
+        | Class::READS_EXECZ;
     for cpu in Cpu::all() {
         let class_of = |opcode| {
             Profile::classify(cpu, &Instruction { opcode: Some(opcode), ..Default::default() }, opcode)
@@ -84,8 +96,9 @@ fn no_row_is_shadowed_or_unreachable() {
                     && classes().all(|class| !fits(&narrow, class) || fits(&wide, class))
             };
             let shadows = |other: &Row| {
-                (other.link, other.when, other.scope, other.between)
-                    == (row.link, row.when, row.scope, row.between)
+                RULES[other.rule].level >= RULES[row.rule].level
+                    && (other.link, other.when, other.scope, other.between)
+                        == (row.link, row.when, row.scope, row.between)
                     && other.waits.iter().zip(row.waits).all(|(&theirs, ours)| theirs >= ours)
                     && within(row.producer, other.producer)
                     && within(row.consumer, other.consumer)
@@ -125,13 +138,16 @@ fn cell(cpu: &str, rule: usize) -> String {
 }
 
 fn tables() -> String {
-    let mut text = String::new();
+    let mut text = String::from("\n| Rule | Level | When | Source |\n|---|---|---|---|\n");
+    for rule in RULES.iter().filter(|rule| !has_rows(rule.number)) {
+        writeln!(text, "| `{}` | {} | {} | {} |", rule.name, rule.level, rule.about, rule.source).unwrap();
+    }
     for cpus in [COMPLETE, &["gfx1200", "gfx1250"]] {
         writeln!(
             text,
-            "\n| Rule | When | {} | Source |\n|{}",
+            "\n| Rule | Level | When | {} | Source |\n|{}",
             cpus.join(" | "),
-            "---|".repeat(cpus.len() + 3)
+            "---|".repeat(cpus.len() + 4)
         )
         .unwrap();
         for (index, rule) in RULES.iter().enumerate() {
@@ -139,8 +155,10 @@ fn tables() -> String {
             if cells.iter().any(|cell| !cell.is_empty()) {
                 writeln!(
                     text,
-                    "| `{}` | {} | {} | {} |",
+                    "| `{}`{} | {} | {} | {} | {} |",
                     rule.name,
+                    rule.part_of.map_or_else(String::new, |whole| format!("<br>(of `{whole}`)")),
+                    rule.level,
                     rule.about,
                     cells.join(" | "),
                     rule.source
@@ -160,6 +178,6 @@ fn the_manual_has_the_current_table() {
     if std::env::var_os("WAVESCHED_UPDATE_DOCS").is_some() {
         std::fs::write(MANUAL, current).unwrap();
     } else {
-        assert!(manual == current, "docs/hazards.md is stale: run this test with WAVESCHED_UPDATE_DOCS=1");
+        assert!(manual == current, "docs/rules.md is stale: run this test with WAVESCHED_UPDATE_DOCS=1");
     }
 }

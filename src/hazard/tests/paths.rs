@@ -14,7 +14,7 @@ const READ: &str = "v_mov_b32 v50, v0";
 #[test]
 fn a_near_producer_does_not_hide_a_far_one() {
     let text = format!("{LONG}\n{SHORT}\nglobal_store_dwordx4 v[60:61], v[14:17], off");
-    assert_eq!(found("gfx942", &text), [("mfma-memory-read", 18, 17)]);
+    assert_eq!(found("gfx942", &text), [("mfma-memory-read", 4, 4), ("mfmas-between", 18, 13)]);
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn random_programs_are_padded_enough_and_their_surplus_can_be_cut() {
     let mut with_hazards = 0;
     for _ in 0..1500 {
         let text = random_program(&mut random);
-        let clean = checked("gfx942:xnack-", &text).is_clean();
+        let clean = found("gfx942:xnack-", &text).is_empty();
         assert_eq!(clean, !has_close_pair(&text), "{text}");
         with_hazards += usize::from(!clean);
 

@@ -4,17 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-/// How sure a finding is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    /// No source needs this wait or this padding.
-    Note,
-    /// Only LLVM or one doubtful source says that it is wrong, or that depends on what cannot be seen.
-    Warning,
-    /// AMD's guide or a failure on hardware says that it is wrong; or LLVM does, where no guide reaches.
-    Error,
-}
+use crate::hazard::Level;
 
 /// What a check found in a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -24,9 +14,11 @@ pub struct Report {
     pub functions: usize,
     /// How many instructions they have.
     pub instructions: usize,
-    /// How many calls and returns they have. Only MFMA results are checked across these.
+    /// How many calls and returns they have. Of wait states, only those of MFMA results are checked across these.
     pub calls: usize,
-    /// The hazards, in the order of the code. Each assumes that those before it are repaired.
+    /// How many functions are MIR that may not have its waits yet. Only their wait states are checked.
+    pub without_waits: usize,
+    /// The errors and warnings, in the order of the code. Each assumes that the errors before it are repaired.
     pub findings: Vec<Finding>,
     /// The `s_nop`s that are longer than any rule needs. All of them can be cut together.
     pub surplus: Vec<Surplus>,
@@ -56,7 +48,7 @@ pub struct Waiver {
 pub struct Finding {
     /// The function that they are in.
     pub function: String,
-    /// The name of the [`Rule`](super::Rule).
+    /// The name of the [`Rule`](crate::padding::Rule).
     pub rule: &'static str,
     /// An error or a warning.
     pub level: Level,
@@ -74,7 +66,8 @@ pub struct Finding {
     pub present: u32,
     /// The wait states to add before the consumer, given the repairs of other findings.
     pub add: u32,
-    /// Whether [`pad`](crate::padding::pad) can repair it. It cannot write inside inline assembly or an included file.
+    /// Whether [`pad`](crate::padding::pad) can repair it. It cannot write inside inline assembly or an included
+    /// file, and leaves a race whose addresses cannot be seen.
     pub repairable: bool,
     /// For a rule on counters: the weakest wait before the consumer that is enough. The wait states are then 0.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -151,7 +144,7 @@ pub struct Place {
 }
 
 impl Report {
-    /// Whether there is no hazard. Surplus padding is harmless.
+    /// Whether there is no error and no warning. Surplus padding and needless waits are harmless.
     pub fn is_clean(&self) -> bool {
         self.findings.is_empty()
     }
@@ -162,11 +155,27 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { function, rule, about, needed, present, add, .. } = self;
         writeln!(f, "{rule}: {about}")?;
-        if *needed > 0 {
+        if *needed > 0 || self.producer != self.consumer || !self.path.is_empty() {
             writeln!(f, "{}", self.producer)?;
         }
         self.path.iter().try_for_each(|branch| writeln!(f, "{branch}    (taken)"))?;
-        write!(f, "{}\n        = in `{}`", self.consumer, function.escape_debug())?;
+        writeln!(f, "{}", self.consumer)?;
+        if let Some(race) = self.race.as_ref().filter(|race| race.with != self.consumer) {
+            let verb = if self.level == Level::Error { "reaches" } else { "may reach" };
+            writeln!(f, "{}    ({verb} the same bytes)", race.with)?;
+        }
+        write!(f, "        = in `{}`", function.escape_debug())?;
+        match (&self.wait, &self.race) {
+            (Some(wait), Some(race)) if self.level < Level::Error => {
+                write!(
+                    f,
+                    "; {} in flight; unless the buffers differ, `s_waitcnt {wait}` is needed",
+                    race.in_flight
+                )?;
+            }
+            (Some(wait), _) => write!(f, "; `s_waitcnt {wait}` is needed")?,
+            _ => {}
+        }
         if *needed > 0 {
             write!(f, "; wait states: {needed} needed, {present} present, {add} to add")?;
         }
@@ -204,16 +213,6 @@ impl fmt::Display for NeedlessWait {
 impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}({})", self.counter, self.count)
-    }
-}
-
-impl fmt::Display for Level {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Note => "note",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        })
     }
 }
 

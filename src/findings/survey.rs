@@ -1,0 +1,236 @@
+//! Runs the checks on each function of a file, and puts what they find in the file's own terms.
+
+use rustc_hash::FxHashMap;
+
+use super::report::{Finding, NeedlessWait, Place, Race, Report, Surplus, Wait};
+use super::savings::savings;
+use crate::Error;
+use crate::hazard::{Rule, RuleSet, Shortfall, WaitStates, require_complete};
+use crate::ir::{BlockId, Function, Insertion, Issued, Operand, Origin, Site};
+use crate::isa::immediate::nop_counts;
+use crate::isa::{Counter, Cpu, Opcode};
+use crate::wait::{self, Judged, Lack, Traffic};
+
+/// The text that functions were read from.
+pub(crate) trait Source {
+    fn place(&self, function: usize, origin: Origin) -> Place;
+
+    /// The instruction that another's padding has to be written in front of.
+    fn site_of(&self, origin: Origin) -> Origin {
+        origin
+    }
+
+    /// Whether the function's waits are all there, or are still to be added by its compiler.
+    fn has_waits(&self, _function: usize) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// Gives notes too.
+    Check,
+    /// Gives insertions too.
+    Repair,
+}
+
+/// A line and its text. That of a macro is met many times, and can be cut only as far as each time allows.
+type Statement = (u32, String);
+
+/// The report on a file, made function by function.
+pub(crate) struct Survey {
+    rules: RuleSet,
+    purpose: Purpose,
+    report: Report,
+    /// The place of each in the report.
+    nops: FxHashMap<Statement, usize>,
+    /// The same, with `None` for one that is needed as it is.
+    waits: FxHashMap<Statement, Option<usize>>,
+}
+
+/// One function of a source.
+struct Subject<'a, S> {
+    source: &'a S,
+    index: usize,
+    function: &'a Function,
+    cpu: Cpu,
+}
+
+impl Survey {
+    pub fn new(without_rules: &[String], purpose: Purpose) -> Result<Self, Error> {
+        let (report, nops, waits) = Default::default();
+        Ok(Self { rules: RuleSet::without(without_rules)?, purpose, report, nops, waits })
+    }
+
+    /// Checks one function. For a repair, returns the waits and the padding to add.
+    pub fn add(
+        &mut self,
+        source: &impl Source,
+        index: usize,
+        function: &Function,
+        cpu: Cpu,
+    ) -> Result<Vec<Insertion>, Error> {
+        require_complete(cpu)?;
+        let subject = Subject { source, index, function, cpu };
+        let mut wait_states = WaitStates::new(function, cpu, self.rules, &|origin| source.site_of(origin));
+        let (instructions, calls) = wait_states.counts();
+        self.report.functions += 1;
+        self.report.instructions += instructions;
+        self.report.calls += calls;
+
+        let (mut findings, mut insertions) = (Vec::new(), Vec::new());
+        if source.has_waits(index) {
+            let traffic = Traffic::new(function, cpu);
+            let checked = wait::check(&traffic, self.rules);
+            findings
+                .extend(checked.lacks.iter().map(|lack| (lack.consumer.member.origin, subject.lack(lack))));
+            insertions.extend(checked.insertions.into_iter().filter(|one| subject.can_write(one.site)));
+            if self.purpose == Purpose::Check {
+                self.add_waits(&subject, &wait::judge_waits(&traffic));
+            }
+        } else {
+            self.report.without_waits += 1;
+        }
+        let shortfalls = wait_states.shortfalls();
+        findings.extend(shortfalls.iter().map(|one| (one.consumer.member.origin, subject.shortfall(one))));
+        findings.sort_by_key(|finding| finding.0);
+        self.report.findings.extend(findings.into_iter().map(|finding| finding.1));
+
+        if self.purpose == Purpose::Check {
+            for (nop, present, unneeded) in wait_states.surplus() {
+                self.add_nop(Surplus {
+                    function: function.name.clone(),
+                    nop: subject.place(nop),
+                    present,
+                    unneeded,
+                });
+            }
+            return Ok(Vec::new());
+        } else if !shortfalls.is_empty() {
+            let mut awaited: Vec<_> = insertions.iter().map(|one| one.site.origin()).collect();
+            awaited.sort_unstable();
+            for (origin, count) in wait_states.padding(&awaited) {
+                let nop = |count: u32| Insertion {
+                    site: Site::Before(origin),
+                    opcode: Opcode::S_NOP,
+                    immediate: Some(count.into()),
+                };
+                insertions.extend(nop_counts(count).map(nop));
+            }
+        }
+        Ok(insertions)
+    }
+
+    fn add_nop(&mut self, nop: Surplus) {
+        let surplus = &mut self.report.surplus;
+        let known = *self.nops.entry((nop.nop.line, nop.nop.text.clone())).or_insert(surplus.len());
+        match surplus.get_mut(known) {
+            Some(earlier) => earlier.unneeded = earlier.unneeded.min(nop.unneeded),
+            None => surplus.push(nop),
+        }
+    }
+
+    fn add_waits(&mut self, subject: &Subject<impl Source>, judged: &[Judged]) {
+        let enough =
+            judged.iter().filter_map(|one| one.wait.member.origin.zip(one.enough.as_ref())).collect();
+        let saved = savings(subject.function, subject.cpu, &enough);
+        let notes = &mut self.report.needless_waits;
+        for Judged { wait, enough } in judged {
+            let place = subject.place(*wait);
+            let known = self.waits.entry((place.line, place.text.clone())).or_insert(Some(notes.len()));
+            let (Some(at), Some(enough)) = (*known, enough) else {
+                *known = None;
+                continue;
+            };
+            let enough = enough.iter().map(|&wait| subject.wait(wait)).collect();
+            let cycles_saved = wait.member.origin.and_then(|origin| saved.get(&origin)).copied().unwrap_or(0);
+            match notes.get_mut(at) {
+                Some(earlier) if earlier.enough != enough => *known = None,
+                Some(earlier) => earlier.cycles_saved = earlier.cycles_saved.max(cycles_saved),
+                None => notes.push(NeedlessWait {
+                    function: subject.function.name.clone(),
+                    wait: place,
+                    enough,
+                    cycles_saved,
+                }),
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Report {
+        self.report.surplus.retain(|nop| nop.unneeded > 0);
+        self.report
+            .needless_waits
+            .retain(|note| self.waits[&(note.wait.line, note.wait.text.clone())].is_some());
+        self.report
+    }
+}
+
+impl<S: Source> Subject<'_, S> {
+    fn place(&self, Issued { instruction, member }: Issued) -> Place {
+        let place = self.source.place(self.index, member.origin.expect("it was read"));
+        match member.inline_code().zip(instruction.origin).filter(|_| !std::ptr::eq(instruction, member)) {
+            Some((code, origin)) => Place { text: code.texts[origin.index()].clone(), ..place },
+            None => place,
+        }
+    }
+
+    fn can_write(&self, site: Site) -> bool {
+        matches!(site, Site::Before(origin) if self.source.site_of(origin) == origin)
+    }
+
+    fn wait(&self, (counter, count): (Counter, u32)) -> Wait {
+        Wait { counter: counter.name(self.cpu), count }
+    }
+
+    /// The branch by which one block leads to another, unless it falls into it.
+    fn branch(&self, (from, to): (BlockId, BlockId)) -> Option<Place> {
+        let code = &self.function.blocks[from].instructions;
+        let jump = code.iter().rev().take(2).find(|one| one.operands.contains(&Operand::Block(to)));
+        let instruction = jump.or(code.last()).filter(|_| to != from + 1)?;
+        Some(self.place(Issued { instruction, member: instruction }))
+    }
+
+    fn finding(&self, rule: &'static Rule, producer: Issued, consumer: Issued) -> Finding {
+        Finding {
+            function: self.function.name.clone(),
+            rule: rule.name,
+            level: rule.level_on(self.cpu),
+            about: rule.about,
+            producer: self.place(producer),
+            consumer: self.place(consumer),
+            path: Vec::new(),
+            needed: 0,
+            present: 0,
+            add: 0,
+            repairable: false,
+            wait: None,
+            race: None,
+        }
+    }
+
+    fn shortfall(&self, one: &Shortfall) -> Finding {
+        Finding {
+            path: one.branches.iter().map(|&branch| self.place(branch)).collect(),
+            needed: one.needed,
+            present: one.present,
+            add: one.missing,
+            repairable: one.cured,
+            ..self.finding(one.rule, one.producer, one.consumer)
+        }
+    }
+
+    fn lack(&self, lack: &Lack) -> Finding {
+        Finding {
+            path: lack.path.iter().filter_map(|&edge| self.branch(edge)).collect(),
+            repairable: lack.site.is_some_and(|site| self.can_write(site)),
+            wait: lack.wait.map(|wait| self.wait(wait)),
+            race: lack.race.map(|rivals| Race {
+                with: self.place(rivals.first),
+                accesses: rivals.accesses,
+                in_flight: rivals.in_flight,
+            }),
+            ..self.finding(lack.rule, lack.producer, lack.consumer)
+        }
+    }
+}
