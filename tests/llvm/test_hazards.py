@@ -7,6 +7,8 @@ import pytest
 from support import HAZARD_DIFF, ROOT, execute, run
 
 CPUS = ["gfx908", "gfx90a", "gfx942", "gfx950"]
+# The rules that the generator reaches and llc lacks.
+BEYOND_LLVM = "mixed-accumulator,wide-store-soffset,dgemm-overwrite,dot-mfma,convert-halves,wide-store-load"
 CASES = ROOT / "judge/hazard_cases"
 LLC_IN_PARTS = Path(__file__).with_name("llc_in_parts.py")
 # What the rules need in the function `shown` of each case, and what llc adds.
@@ -50,7 +52,7 @@ def test_filecheck_lines_of_llvms_test(wavesched, llvm_tests):
 @pytest.mark.parametrize("cpu", CPUS)
 @pytest.mark.slow
 def test_random_functions_agree_with_llc(wavesched, tmp_path, cpu, seed):
-    ours = [wavesched, "hazards", "--cpu", cpu, "--without-rule", "mixed-accumulator,wide-store-soffset", "{}"]
+    ours = [wavesched, "hazards", "--cpu", cpu, "--without-rule", BEYOND_LLVM, "{}"]
     options = ["--cpu", cpu, "--count", "2000", "--seed", str(seed), "--out", tmp_path, "--llc", LLC_IN_PARTS]
     assert "PASS" in run(*HAZARD_DIFF, *options, "--", *ours)
 
