@@ -9,6 +9,8 @@ use tempfile::{TempDir, tempdir};
 const HEAD: &str = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx942\"\nk:\n";
 /// An error, whose consumer is its second line.
 const ERROR: &str = "v_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], 0\nv_add_f32 v8, v0, v1\n";
+/// A warning, of a rule that is part of `mfma-overwrite`.
+const WARNING: &str = "v_mfma_f32_16x16x16_f16 v[10:13], v[4:5], v[6:7], 0\nds_read_b32 v10, v9\n";
 const CLEAN: &str = "v_mov_b32 v0, 0\n";
 const WAIVER: &str = "; wavesched: allow(mfma-valu-read) it is dead\n";
 
@@ -153,6 +155,49 @@ fn repeats_are_folded_and_the_report_has_them_all() {
     let report = project.json("r.json");
     assert!(report["functions"] == 1 && report["inputs"].is_null());
     assert_eq!(report["findings"].as_array().unwrap().len(), 8);
+}
+
+#[test]
+fn warnings_come_after_errors_and_fail_only_when_denied() {
+    let project = Project::with(&[("w.s", WARNING), ("both.s", &format!("{WARNING}{ERROR}"))]);
+    assert_in_order(&project.check("w.s", 0), &["w.s:4: warning: ", "0 errors, 1 warning,"]);
+    project.check("w.s --deny-warnings", 1);
+    assert_in_order(&project.check("both.s", 1), &["both.s:6: error: ", "both.s:4: warning: "]);
+
+    project.check("w.s --baseline b.json --update-baseline", 0);
+    project.check("w.s --baseline b.json --update-baseline --without-rule mfma-overwrite", 0);
+    project.check("w.s --baseline b.json --deny-warnings", 0);
+}
+
+#[test]
+fn the_hint_on_xnack_is_given_only_while_the_mode_is_open() {
+    let clause = "global_load_dword v0, v[0:1], off\nglobal_load_dword v2, v[4:5], off\n";
+    let project = Project::with(&[("k.s", clause)]);
+    assert!(project.check("k.s", 0).contains("add `:xnack-`"));
+    assert!(!project.check("k.s --cpu gfx942:xnack+", 1).contains("add `:xnack-`"));
+}
+
+#[test]
+fn a_repair_leaves_a_doubtful_race_without_failing_and_fails_on_an_error_that_it_leaves() {
+    let race = "ds_write_b32 v0, v1\ns_barrier\nds_read_b32 v2, v3\n";
+    let project = Project::with(&[("race.s", race), ("shift.s", "v_lshlrev_b64 v[0:1], v7, v[2:3]\n")]);
+    let said = project.run_in(".", "race.s", 0);
+    assert!(said.contains(": warning: ") && !said.contains("mend it"), "{said}");
+    assert_in_order(&project.run_in(".", "shift.s", 1), &["shift.s:3: error: ", "mend it"]);
+}
+
+#[test]
+fn needless_waits_are_listed_by_the_cycles_that_they_cost() {
+    let load = "global_load_dword v2, v[0:1], off\ns_waitcnt vmcnt(0)\n";
+    let work = "v_add_f32 v5, v6, v7\n";
+    let body =
+        [2, 30].map(|count| format!("{load}{}s_waitcnt vmcnt(0)\nv_mov_b32 v3, v2\n", work.repeat(count)));
+    let project = Project::with(&[("k.s", &body.concat())]);
+    let said = project.check("k.s --deny-warnings", 0);
+    let saved =
+        said.split("which saves ").skip(1).map(|rest| rest.split(' ').next().unwrap().parse().unwrap());
+    let saved: Vec<u32> = saved.collect();
+    assert!(saved.is_sorted_by(|a, b| a >= b) && saved.first() > saved.last(), "{said}");
 }
 
 #[test]

@@ -167,13 +167,14 @@ fn within(subject: &Subject, message: &str) -> String {
 }
 
 fn descriptor(rule: &Rule) -> Value {
-    let Rule { name, about, source, .. } = rule;
+    let Rule { name, about, level, source, .. } = rule;
     json!({
         "id": name,
         "shortDescription": {"text": about},
-        "fullDescription": {"text": format!("A hazard where {about}.")},
+        "fullDescription": {"text": format!("{name}: {about}. Source: {source}.")},
+        "defaultConfiguration": {"level": level},
         "help": {"text": format!(
-            "A hazard where {about}. Source: {source}. To accept one, write `; wavesched: allow({name}) reason` \
+            "{name}: {about}. Source: {source}. To accept one, write `; wavesched: allow({name}) reason` \
              on its line."
         )},
         "properties": {"source": source, "tags": ["correctness"]},

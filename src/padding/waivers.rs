@@ -38,8 +38,13 @@ impl Waivers {
                     waivers.list.push(waiver);
                 }
             }
-            if let Some(word) = code.split_whitespace().next() {
-                waivers.covering.extend(pending.iter().map(|(&rule, &index)| ((line, rule), index)));
+            if let Some(word) = code.split_whitespace().next()
+                && !pending.is_empty()
+            {
+                for rule in rules {
+                    let index = pending.get(rule.name).or_else(|| pending.get(rule.part_of?));
+                    waivers.covering.extend(index.map(|&index| ((line, rule.name), index)));
+                }
                 // A repair goes between a waiver and its instruction, and must not part them.
                 let is_repair = ["s_nop", "s_waitcnt"].iter().any(|name| word.eq_ignore_ascii_case(name));
                 pending.retain(|_, index| is_repair && waivers.list[*index].line < line);
@@ -130,6 +135,14 @@ mod tests {
             verdict(&format!("{EXP}\n{READ} ; wavesched: allow(exec-dpp, trans-valu)")),
             (0, vec![0, 1])
         );
+    }
+
+    #[test]
+    fn the_name_of_a_rule_waives_its_parts() {
+        let mfma = "v_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], 0";
+        let report =
+            checked("gfx942", &format!("{mfma}\nds_read_b32 v0, v9 ; wavesched: allow(mfma-overwrite)"));
+        assert_eq!(report.waivers[0].findings[0].rule, "mfma-load-overwrite");
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use wavesched::ci::{Baseline, Known, Subject, Verdict, relative_path};
+use wavesched::padding::rules;
 
 use super::args::Args;
 use super::messages::counted;
@@ -101,7 +102,7 @@ impl<'a> BaselineFile<'a> {
         // What this run did not look for may still be there.
         let unseen = current.unused.split_off(|rule, cpu| {
             current.is_refused
-                || self.args.without_rule.iter().any(|name| name == rule)
+                || self.is_turned_off(rule)
                 || current.unchecked.iter().any(|unchecked| Some(unchecked.as_str()) == cpu)
         });
         let stale = current.unused.left();
@@ -119,6 +120,11 @@ impl<'a> BaselineFile<'a> {
         let verb = if count == 1 { "occurs" } else { "occur" };
         let note = format!("{findings} in the baseline no longer {verb} ({rules}); use --update-baseline");
         printable(format_args!("{file}: note: {note}")) + "\n"
+    }
+
+    fn is_turned_off(&self, rule: &str) -> bool {
+        let whole = rules().iter().find(|each| each.name == rule).and_then(|rule| rule.part_of);
+        self.args.without_rule.iter().any(|name| name == rule || Some(name.as_str()) == whole)
     }
 
     fn folder(&self) -> &Path {
