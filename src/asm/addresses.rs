@@ -1,9 +1,11 @@
 //! Finds the instruction that lies so many bytes from another.
 
-use super::decode::SIZE_NOTE;
 use super::program::Assembled;
 use super::size;
 use super::statement::Statements;
+
+/// No branch reaches across more.
+const LARGEST_ALIGNMENT: u64 = 1 << 18;
 
 /// An address within a run of code whose distances are known. Addresses start again in each section of a listing.
 type Location = (u32, u64);
@@ -32,21 +34,25 @@ impl Addresses {
     /// From the sizes of the instructions, which must be of gfx9. A run ends where a size is not sure.
     pub fn measured(program: &Assembled, statements: &Statements) -> Self {
         let (mut known, (mut run, mut address)) = (Vec::with_capacity(program.code.len() + 1), (0, 0));
+        // The start of the run is known to be a multiple of this.
+        let (mut aligned_to, mut gaps) = (u64::MAX, program.gaps.iter().peekable());
         for at in 0..=program.code.len() {
-            run += u32::from(program.gaps.binary_search(&at).is_ok());
+            while let Some(&(_, alignment)) = gaps.next_if(|gap| gap.0 == at) {
+                match alignment.filter(|&bytes| bytes <= aligned_to.min(LARGEST_ALIGNMENT)) {
+                    Some(bytes) => address = u64::next_multiple_of(address, bytes),
+                    None => (run, address, aligned_to) = (run + 1, 0, alignment.unwrap_or(1)),
+                }
+            }
             known.push(((run, address), at));
             let size = || {
                 let span = program.places.raw.get(at)?.span.clone();
-                match program.text[span.end..].strip_prefix(SIZE_NOTE).filter(|_| program.is_expanded) {
-                    Some(note) => note.lines().next()?.parse().ok(),
-                    None => {
-                        size::of_text(program.code[at].opcode?, &statements.code[span], program.is_expanded)
-                    }
-                }
+                // LLVM prints some instructions the same in two encodings, so its text alone will not do.
+                let noted = size::of_note(&program.text[span.end..]).filter(|_| program.is_expanded);
+                noted.or_else(|| size::of_text(program.code[at].opcode?, &statements.code[span]))
             };
             match size() {
                 Some(size) => address += u64::from(size),
-                None => run += 1,
+                None => (run, aligned_to) = (run + 1, 1),
             }
         }
         Self { known }

@@ -26,7 +26,7 @@ pub(super) struct ComputedJumps<'a> {
     links: FxHashSet<Register>,
     only_calls: OnceCell<bool>,
     /// The answers of [`Self::all_given_to`].
-    given: FxHashMap<Register, Option<Vec<Target>>>,
+    given: FxHashMap<Register, Result<Vec<Target>, Cause>>,
 }
 
 impl<'a> ComputedJumps<'a> {
@@ -52,14 +52,14 @@ impl<'a> ComputedJumps<'a> {
         }
         let is_straight = |start: usize| !code[start..at].iter().any(|own| own.is(OpcodeFlags::BRANCH));
         match (start, &self.given[&register]) {
-            (Some(start), given) if given.is_none() || is_straight(start) => Ok(vec![self.built(start, at)?]),
-            (_, given) => given.clone().ok_or(Cause::ComputedJump),
+            (Some(start), given) if given.is_err() || is_straight(start) => Ok(vec![self.built(start, at)?]),
+            (_, given) => given.clone(),
         }
     }
 
     /// The addresses that a register may hold, if all that ever writes it is an `s_getpc_b64` and the two halves of an
     /// addition straight after. Hand-written kernels choose among variants of a routine so.
-    fn all_given_to(&self, register: Register) -> Option<Vec<Target>> {
+    fn all_given_to(&self, register: Register) -> Result<Vec<Target>, Cause> {
         let code = &self.targets.program.code;
         let writes =
             |own: &Instruction| own.registers().any(|each| each.is_def() && each.register.overlaps(register));
@@ -71,10 +71,13 @@ impl<'a> ComputedJumps<'a> {
                     [1, 2].map(|step| name(&code[start + step])),
                     ["S_ADD_U32", "S_ADDC_U32"] | ["S_SUB_U32", "S_SUBB_U32"]
                 );
-            (is_built && given.len() < MOST_TARGETS).then_some(())?;
-            given.push(self.built(start, start + 3).ok().filter(|own| matches!(own, Target::Code(_)))?);
+            if !is_built || given.len() == MOST_TARGETS {
+                return Err(Cause::ComputedJump);
+            }
+            given.push(self.built(start, start + 3)?);
         }
-        Some(given).filter(|given| !given.is_empty())
+        let is_inside = !given.is_empty() && given.iter().all(|own| matches!(own, Target::Code(_)));
+        if is_inside { Ok(given) } else { Err(Cause::ComputedJump) }
     }
 
     /// What the instructions from the `s_getpc_b64` at `start` up to `end` make of its result. A long jump adds a

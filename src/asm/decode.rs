@@ -10,13 +10,11 @@ use super::encoding::encoding_of;
 use super::error::Cause;
 use super::expand::Assembler;
 use super::section::Section;
-use super::size;
+use super::size::{self, ENCODING_NOTE};
 use super::statement::{StatementKind, Statements, first_word};
 use super::word::integer;
 use crate::isa::Cpu;
 
-/// What follows a decoded instruction of source text, before its size in bytes.
-pub(super) const SIZE_NOTE: &str = " ; bytes: ";
 /// An instruction that no kernel has, and its encoding. It shows where llvm-mc's answer for each other one ends.
 const SEPARATOR: (&str, u32) = ("s_setkill 0x7a5c\n", 0xbf8b_7a5c);
 /// Those that never run on into what follows.
@@ -132,7 +130,10 @@ fn bytes_of(directive: &str, operands: &str) -> Option<Vec<u8>> {
 /// New text for the statements of a run. An instruction goes with the last statement that starts at or before it,
 /// and not inside another, so that padding in front of that statement splits none.
 fn replacements(run: &Run, instructions: &[(Range<usize>, &str)]) -> Vec<(Range<usize>, String)> {
-    let valid = instructions.iter().take_while(|(_, text)| !text.is_empty() && !text.contains('\n')).count();
+    let valid = instructions
+        .iter()
+        .take_while(|(bytes, text)| bytes.end <= run.bytes.len() && !text.is_empty() && !text.contains('\n'))
+        .count();
     let mut instructions = &instructions[..valid];
     // A table may follow the code, or be all there is. Its first words are no code just because they decode.
     if instructions.last().is_none_or(|(bytes, _)| bytes.end != run.bytes.len()) {
@@ -148,7 +149,7 @@ fn replacements(run: &Run, instructions: &[(Range<usize>, &str)]) -> Vec<(Range<
         let lines = &mut replaced[owner].1;
         _ = match run.address {
             Some(address) => writeln!(lines, "{text} // {:012X}:", address + bytes.start as u64),
-            None => writeln!(lines, "{text}{SIZE_NOTE}{}", bytes.len()),
+            None => writeln!(lines, "{text} {ENCODING_NOTE}{:?}", &run.bytes[bytes.clone()]),
         };
     }
     if let Some((_, last)) = replaced.last_mut().filter(|_| end < run.bytes.len()) {

@@ -42,13 +42,9 @@ pub enum Cause {
     NoSuchTarget(String),
     #[error("cannot follow this jump: its target is computed at run time, and may be inside a function")]
     ComputedJump,
-    #[error(
-        "cannot follow this jump: no instruction starts at its offset, or data or alignment lies in between"
-    )]
+    #[error("cannot follow this jump: no instruction starts at its offset, or data lies in between")]
     NoSuchOffset,
-    #[error(
-        "lines must be added between this jump and its target, but its offset cannot be changed; use a label"
-    )]
+    #[error("lines have to be added, but the offset of this jump cannot be made to follow them; use a label")]
     FixedJump,
     #[error("this data may be executed, and is not understood as an instruction")]
     DataInCode,

@@ -62,14 +62,14 @@ impl Assembler {
             let ran = self.run_any(flags, cpu, &marked, &reason.cause);
             ran.map_err(|cause| ParseError { cause, line: reason.line })
         };
-        let mut ran = run(&[])?;
+        let mut ran = run(&["-show-encoding"])?;
         // A descriptor may insist that XNACK is off.
         if ran
             .1
             .as_ref()
             .is_some_and(|messages| messages.contains(".amdhsa_reserve_xnack_mask does not match"))
         {
-            ran = run(&["-mattr=-xnack"])?;
+            ran = run(&["-show-encoding", "-mattr=-xnack"])?;
         }
         match ran {
             (text, None) => Ok(Expansion { text, markers }),

@@ -11,7 +11,7 @@ use super::word::integer;
 /// A jump or a call by a number of bytes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Relative {
-    /// The index of the instruction that it is counted from, and that of its target if that is known.
+    /// The index of the instruction that it is counted from, and that of its target if the distance can be kept.
     pub from: usize,
     pub to: Option<usize>,
 }

@@ -48,8 +48,9 @@ pub(super) struct Assembled<'a> {
     pub entries: Vec<(usize, &'a str)>,
     /// The entries that are kernels, in order.
     pub kernels: Vec<(usize, Kernel)>,
-    /// The instructions that have data, alignment or another section before them, in order.
-    pub gaps: Vec<usize>,
+    /// The instructions that have data, alignment or another section before them, in order. With each is the
+    /// alignment in bytes, if that is all there is.
+    pub gaps: Vec<(usize, Option<u64>)>,
     /// Whether the text is not the user's own, but one that LLVM printed.
     pub is_expanded: bool,
     /// The text that it was read from, with its comments.
@@ -153,16 +154,10 @@ impl<'a> Reader<'a> {
         match name.to_ascii_lowercase().as_str() {
             ".ident" => self.trail.pass_ident(rest),
             other if self.section.follow(other, rest) => {}
-            ".p2align" | ".p2alignl" | ".p2alignw"
-                if integer(first_operand(rest)).is_none_or(|power| power > 2) =>
-            {
-                self.gap()
+            ".p2align" | ".p2alignl" | ".p2alignw" => {
+                self.align(rest, |power| 1_u64.checked_shl(power.try_into().ok()?))
             }
-            ".align" | ".balign" | ".balignl" | ".balignw"
-                if integer(first_operand(rest)).is_none_or(|bytes| bytes > 4) =>
-            {
-                self.gap()
-            }
+            ".align" | ".balign" | ".balignl" | ".balignw" => self.align(rest, |bytes| bytes.try_into().ok()),
             ".subsection" => return Err(Cause::SplitSection),
             ".type" if rest.to_ascii_lowercase().ends_with("function") => self.declare(rest),
             ".amdgpu_hsa_kernel" => self.declare(rest),
@@ -176,7 +171,7 @@ impl<'a> Reader<'a> {
                 self.program.labels.extend(inner.map(|name| (name, Label::End)));
             }
             ".fill" if rest.rsplit(',').next().map(str::trim_ascii).and_then(integer) == Some(NOP_WORD) => {
-                self.gap()
+                self.gap(None)
             }
             ".byte" | ".short" | ".hword" | ".word" | ".value" | ".long" | ".int" | ".quad" | ".octa"
             | ".2byte" | ".4byte" | ".8byte" | ".fill" | ".zero" | ".space" | ".skip" | ".org" | ".float"
@@ -197,12 +192,21 @@ impl<'a> Reader<'a> {
         self.program.functions.insert(first_operand(operands));
     }
 
-    fn gap(&mut self) {
-        self.program.gaps.extend(self.section.is_code.then_some(self.program.code.len()));
+    fn align(&mut self, operands: &str, bytes: impl Fn(i64) -> Option<u64>) {
+        // A third operand limits the filler.
+        let bytes =
+            integer(first_operand(operands)).and_then(bytes).filter(|_| operands.split(',').count() < 3);
+        if bytes.is_none_or(|bytes| bytes > 4) {
+            self.gap(bytes);
+        }
+    }
+
+    fn gap(&mut self, alignment: Option<u64>) {
+        self.program.gaps.extend(self.section.is_code.then_some((self.program.code.len(), alignment)));
     }
 
     fn data(&mut self) -> Result<(), Cause> {
-        self.gap();
+        self.gap(None);
         if !self.section.is_code {
             return Ok(());
         }
@@ -226,7 +230,7 @@ impl<'a> Reader<'a> {
             if self.falls {
                 return Err(Cause::SplitSection);
             }
-            self.gap();
+            self.gap(None);
         }
         instruction.origin = Some(origin);
         instruction.bundled.iter_mut().for_each(|member| member.origin = Some(origin));

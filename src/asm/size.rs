@@ -30,45 +30,59 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<u32> {
     } else if opcode.is(LONG) || ALSO_LONG.iter().any(|part| name.contains(part)) {
         Some(8)
     } else {
-        let is_short = opcode.is(OpcodeFlags::SOPP | OpcodeFlags::VINTRP | OpcodeFlags::CALL)
+        let is_short = opcode.is(OpcodeFlags::SOPP | OpcodeFlags::VINTRP)
+            || name == "S_CALL_B64"
             || opcode.operand_index(OperandName::Simm16).is_some();
         is_short.then_some(4)
     }
 }
 
-/// `None` if only an assembler can tell. LLVM's own text leaves no doubt: it has no symbol that is a constant, and
-/// writes only literals in hexadecimal.
-pub(super) fn of_text(opcode: Opcode, text: &str, is_from_llvm: bool) -> Option<u32> {
+/// The size that an assembler would give to this text; `None` if only an assembler can tell.
+pub(super) fn of_text(opcode: Opcode, text: &str) -> Option<u32> {
+    let text = text.to_ascii_lowercase();
+    let words = Words::read(first_word(&text).1);
+    // An assembler may fold the modifier into the constant, and take a shorter encoding.
+    let may_fold = |operand: &Written| operand.value == Value::Constant && operand.modifiers != 0;
+    if opcode.is(OpcodeFlags::VOP3) && words.as_ref().is_ok_and(|words| words.operands.iter().any(may_fold)) {
+        return None;
+    }
     of_opcode(opcode).or_else(|| {
-        let text = text.to_ascii_lowercase();
-        let words = Words::read(first_word(&text).1).ok()?;
-        let literals = words.operands.iter().map(|operand| is_literal(opcode, operand, is_from_llvm));
+        let words = words.ok()?;
+        let literals = words.operands.iter().map(|operand| is_literal(opcode, operand));
         literals
             .map(|literal| Some(if literal? { 8 } else { 4 }))
             .try_fold(4, |most, size| Some(size?.max(most)))
     })
 }
 
-fn is_literal(opcode: Opcode, operand: &Written, is_from_llvm: bool) -> Option<bool> {
+fn is_literal(opcode: Opcode, operand: &Written) -> Option<bool> {
     let is_inline = |bits: u32| {
         (-16..=64).contains(&(bits as i32))
             || bits == INVERSE_TWO_PI
             || INLINE.contains(&f32::from_bits(bits).abs())
     };
     // Operands of other widths have other bit patterns, and the name does not tell which operand is which.
-    let is_32_bits = !opcode.name().contains("16") && !opcode.name().contains("64");
+    let is_32_bits = !["16", "64", "FORK"].iter().any(|part| opcode.name().contains(part));
     let float = operand.text.parse::<f32>().ok().filter(|_| operand.text.contains('.'));
     match (operand.value, float) {
         (Value::Register(_) | Value::Off, _) => Some(false),
         _ if operand.text.starts_with("gpr_idx(") => Some(false),
         _ if operand.text.starts_with("lit(") => Some(true),
         (Value::Integer(-16..=64), _) => Some(false),
-        (_, float) if is_from_llvm => Some(float.is_none()),
         (Value::Integer(value), _) if is_32_bits => Some(!is_inline(value as u32)),
         (Value::Integer(65..0x3000), _) => Some(true),
         (Value::Constant, Some(float)) if is_32_bits => Some(!is_inline(float.to_bits())),
         _ => None,
     }
+}
+
+/// What `llvm-mc -show-encoding` puts after an instruction, before the list of its bytes.
+pub(super) const ENCODING_NOTE: &str = "; encoding: ";
+
+/// The size in such a note, from the text that follows an instruction.
+pub(super) fn of_note(after: &str) -> Option<u32> {
+    let bytes = after.lines().next()?.trim_ascii_start().strip_prefix(ENCODING_NOTE)?;
+    bytes.split(',').count().try_into().ok()
 }
 
 /// The size of the instruction that starts with this word, by the "Microcode Formats" of AMD's guides.

@@ -72,7 +72,10 @@ impl<'a> Targets<'a> {
             }
         });
         let found = found.as_ref().and_then(|addresses| addresses.after(at, bytes + 4));
-        self.relative.borrow_mut().push(Relative { from: at, to: found });
+        // Added lines would change the filler of an alignment.
+        let gaps_up_to = |at: usize| self.program.gaps.partition_point(|gap| gap.0 <= at);
+        let to = found.filter(|&to| gaps_up_to(to) == gaps_up_to(at));
+        self.relative.borrow_mut().push(Relative { from: at, to });
         let own = self.address(at, 0).and_then(|address| Symbol::around(maker.symbols(), address));
         let is_end = own.is_some_and(|own| own.end.is_some() && own.end == self.address(at, bytes + 4));
         let is_filler = |to: usize| self.program.fallen_into.get(to) != Some(&true);

@@ -87,7 +87,8 @@ struct Columns {
 
 impl Columns {
     fn find<'a>(names: impl Iterator<Item = &'a str>) -> Option<Self> {
-        let names: Vec<_> = names.map(|name| name.trim().trim_matches('"').to_ascii_lowercase()).collect();
+        let names: Vec<_> =
+            names.map(|name| name.trim().trim_matches('"').trim().to_ascii_lowercase()).collect();
         let find = |wanted: &[&str]| names.iter().position(|name| wanted.contains(&name.as_str()));
         let (address, is_sampled) = (find(&ADDRESS), find(&SAMPLE).is_some());
         let columns =
@@ -95,13 +96,12 @@ impl Columns {
         (address.is_some() || is_sampled || find(&FIGURES).is_some()).then_some(columns)
     }
 
-    /// `None` for an empty row.
-    fn row(&self, line: u32, cell: impl Fn(usize) -> Option<String>) -> Result<Option<Row>, ParseError> {
+    fn row(&self, line: u32, cell: impl Fn(usize) -> Option<String>) -> Result<Row, ParseError> {
         let fault = |cause: String| Cause::Trace(cause).at(line);
         let cell = |column| cell(column).ok_or_else(|| fault("this row has too few cells".into()));
         let text = cell(self.instruction)?.trim().to_owned();
         if text.is_empty() {
-            return Ok(None);
+            return Err(fault("this row has no instruction".into()));
         }
         let number_in = |column: usize| {
             let cell = cell(column)?;
@@ -110,7 +110,7 @@ impl Columns {
         };
         let code_object = self.code_object.filter(|&at| cell(at).is_ok_and(|id| !id.is_empty()));
         let code_object = code_object.map_or(Ok(0), number_in)?;
-        Ok(Some(Row { line, code_object, address: self.address.map(number_in).transpose()?, text }))
+        Ok(Row { line, code_object, address: self.address.map(number_in).transpose()?, text })
     }
 }
 
@@ -131,13 +131,14 @@ fn json(text: &str) -> Option<Result<Vec<Row>, ParseError>> {
         let columns = Columns::find(names.split(',')).ok_or_else(|| fault("its `header` has no `ISA`"))?;
         let cell = |cell: &Value| cell.as_str().map_or_else(|| cell.to_string(), Into::into);
         let rows = (1..).zip(rows).map(|(line, row)| columns.row(line, |at| row.get(at).map(cell)));
-        rows.filter_map(Result::transpose).collect()
+        rows.collect()
     };
     Some(read())
 }
 
 fn table(text: &str) -> Option<Result<Vec<Row>, ParseError>> {
-    let lines = text.split_inclusive('\n').take(TITLE_LINES);
+    // Lines that end in a carriage return alone are refused later, with that cause.
+    let lines = text.lines().take(TITLE_LINES).take_while(|line| !line.contains('\r'));
     let (above, delimiter, columns) = lines.enumerate().find_map(|(above, line)| {
         // A comment in assembly may name columns too.
         line.trim_start()
@@ -164,7 +165,7 @@ fn table(text: &str) -> Option<Result<Vec<Row>, ParseError>> {
         if record.iter().all(|cell| cell.trim().is_empty()) {
             return Ok(None);
         }
-        columns.row(line, |at| record.get(at).map(Into::into))
+        columns.row(line, |at| record.get(at).map(Into::into)).map(Some)
     });
     Some(rows.filter_map(Result::transpose).collect())
 }

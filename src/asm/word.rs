@@ -98,6 +98,10 @@ fn operand(text: &str) -> Option<Written<'_>> {
     {
         return Some(Written { value: Value::Integer(value), modifiers, text });
     }
+    // The sign of a number is no modifier, and needs no long encoding.
+    if text.contains('.') && text.parse::<f64>().is_ok() {
+        return Some(Written { value: Value::Constant, modifiers, text });
+    }
     for (open, close, bit) in [("-", "", NEGATE), ("neg(", ")", NEGATE), ("sext(", ")", NEGATE)]
         .into_iter()
         .chain([("|", "|", ABSOLUTE), ("abs(", ")", ABSOLUTE)])

@@ -53,6 +53,9 @@ pub(super) fn bundle(bytes: &[u8]) -> Result<(Vec<Entry<'_>>, usize), Error> {
             entries.push(Entry::new(id, images.seek(offset)?.bytes(size)?));
         }
     }
+    if entries.iter().map(|entry| entry.image.len()).sum::<usize>() > images.end {
+        return Err(Error::new("this offload bundle is damaged: its entries overlap"));
+    }
     Ok((entries, header.end.max(images.end)))
 }
 

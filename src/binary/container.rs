@@ -155,11 +155,11 @@ impl Finder {
     fn add(&mut self, mut name: String, target: String, content: Content) -> Result<(), Error> {
         OBJECTS.check(self.found.len() + 1).map_err(Error::new)?;
         // The number counts one target's code objects, so building for another CPU as well does not change it.
-        let count = self.names.entry(name.clone()).or_default();
-        *count += 1;
-        if *count > 1 {
+        while let Some(count) = self.names.get_mut(&name) {
+            *count += 1;
             name = format!("{name}#{count}");
         }
+        self.names.insert(name.clone(), 1);
         self.found.push(CodeObject { name, target, content });
         Ok(())
     }

@@ -64,7 +64,10 @@ pub(super) fn code_sections(file: &File) -> Result<Vec<CodeSection>, Error> {
     let sections = code.map(|section| {
         let mut ranked = by_section.remove(&Some(section.index())).unwrap_or_default();
         ranked.sort_by_key(|(rank, symbol)| (symbol.start, *rank));
-        ranked.dedup_by_key(|(_, symbol)| symbol.start);
+        // A label inside a function is no function, even if it is global.
+        ranked.dedup_by(|(rank, next), (_, own)| {
+            next.start == own.start || *rank == (true, true) && Some(next.start) < own.end
+        });
         CodeSection { functions: ranked.into_iter().map(|(_, symbol)| symbol).collect() }
     });
     Ok(sections.collect())

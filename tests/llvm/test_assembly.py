@@ -140,3 +140,93 @@ def test_gfx12_is_read_without_llvm_mc_and_then_refused(wavesched, corpus):
         text = llvm24("asm", kernel, cpu_of(kernel))
         result = hazards(wavesched, "--check", "--llvm-mc", "/nonexistent", "-", input=text, status=2)
         assert "are incomplete" in result.stderr, kernel.name
+
+
+def as_numbers(listing):
+    """A disassembly as source text: its branches are numbers, and it has no addresses."""
+    return "".join(line + "\n" for line in re.findall(r"(?m)^\t(\w.*?) *// ", listing))
+
+
+def as_words(listing, directive):
+    return "".join(f"{directive} 0x{word}\n" for word in re.findall(r" ([0-9A-F]{8})\b", listing))
+
+
+@pytest.mark.parametrize("cpu", ["gfx908", "gfx950"])
+def test_numbers_and_words_have_the_hazards_of_their_source(wavesched, corpus, tmp_path, cpu):
+    branches = 0
+    for kernel in sorted((corpus / "clang/asm").glob(f"*.{cpu}.s"))[::3]:
+        listing = disassembly(cpu, NOP.sub("", kernel.read_text()), tmp_path)
+        expected = summary(findings(wavesched, listing, "--cpu", cpu))
+        numbers = as_numbers(listing)
+        branches += len(re.findall(r"branch\w* \d", numbers))
+        for text in numbers, as_words(listing, ".long"):
+            assert summary(findings(wavesched, text, "--cpu", cpu)) == expected, kernel.name
+    assert branches > 0
+
+
+def test_sizes_after_expansion_are_the_assemblers(wavesched):
+    text = f".rept 1\n{MFMA} v[0:3], v[4:5], v[6:7], 0\n.endr\ns_branch 3\nv_nop_e64\ns_nop 7\nv_mov_b32 v8, v0\n"
+    assert [each["consumer"]["line"] for each in findings(wavesched, text + "s_endpgm", "--cpu", "gfx942")] == [7]
+
+
+@pytest.mark.parametrize("operand", ["v0", "v[zero]"])
+def test_repair_keeps_numeric_branches_on_their_targets(wavesched, tmp_path, operand):
+    def kernel(back, on):
+        return (
+            f"zero = 0\ntop: {MFMA} v[0:3], v[4:5], v[6:7], 0\ns_cbranch_vccz {on}\nv_add_f32 v8, 1.5, {operand}\n"
+            f"on: v_mov_b32 v9, v1\ns_cbranch_scc1 {back}\ns_endpgm\n"
+        )
+
+    def words(text):
+        repaired = run(wavesched, "hazards", "--cpu", "gfx942", "-", input=text)
+        assert repaired.count("s_nop") == 2
+        return as_words(disassembly("gfx942", repaired, tmp_path), ".long")
+
+    assert words(kernel(-7, 2)) == words(kernel("top", "on"))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        ".long 0xd3cd0000\n.long 0x02020d04",
+        ".inst 0xd3cd0000, 0x02020d04\n",
+        ".byte 0, 0, 0xcd\n.byte 0xd3, 4, 13, 2, 1 + 1",
+        ".quad 0x02020d04d3cd0000\n",
+    ],
+)
+def test_data_is_decoded_and_keeps_its_line(wavesched, data):
+    text = f"s_nop 0\n{data}\n.long 0x7e100300\ns_endpgm\ntable: .long 0, -1\n"
+    [found] = findings(wavesched, text, "--cpu", "gfx942")
+    assert (found["producer"]["line"], found["consumer"]["line"]) == (2, 4)
+    assert found["consumer"]["text"] == "v_mov_b32_e32 v8, v0"
+    repaired = run(wavesched, "hazards", "--cpu", "gfx942", "-", input=text)
+    assert repaired == text.replace(".long 0x7e", "s_nop 6\n.long 0x7e")
+
+
+@pytest.mark.parametrize("data", [".long -1", ".long 0xd3cd0000", ".byte 1"])
+def test_data_that_is_no_instruction_is_refused(wavesched, data):
+    result = hazards(wavesched, "--cpu", "gfx942", "--check", "-", input=f"s_nop 0\n{data}\ns_endpgm\n", status=2)
+    assert result.stderr.startswith("<stdin>:2: error: this data may be executed")
+
+
+def test_what_an_older_disassembler_left_as_data_is_decoded(wavesched, tmp_path):
+    text = "v_mfma_f32_16x16x32_bf16 v[0:3], v[4:7], v[4:7], 0\nv_mov_b32 v8, v0\ns_endpgm\n"
+    listing = disassembly("gfx950", text, tmp_path, "--mcpu=gfx90a")
+    assert ".long" in listing
+    found = findings(wavesched, listing, "--cpu", "gfx950")
+    assert summary(found) == summary(findings(wavesched, text, "--cpu", "gfx950")) != []
+    assert found[0]["consumer"]["address"] == 8
+
+
+def test_two_labels_at_one_address_survive_a_disassembly(wavesched, tmp_path):
+    text = f"k: {MFMA} v[0:3], v[4:5], v[6:7], 0\ns_cbranch_scc1 a\ns_nop 7\ns_cbranch_vccz b\n"
+    text += "a:\nb: v_mov_b32 v8, v0\ns_endpgm\n"
+    [found] = findings(wavesched, disassembly("gfx942", text, tmp_path), "--cpu", "gfx942")
+    assert (found["function"], found["present"]) == ("k", 1)
+
+
+def test_a_descriptor_may_insist_that_xnack_is_off(wavesched):
+    fields = ["next_free_vgpr 4", "next_free_sgpr 4", "reserve_xnack_mask 0"]
+    descriptor = "".join(f".amdhsa_{field}\n" for field in fields)
+    text = f".rept 1\nk: s_endpgm\n.endr\n.rodata\n.amdhsa_kernel k\n{descriptor}.end_amdhsa_kernel\n"
+    assert findings(wavesched, text, "--cpu", "gfx908") == []

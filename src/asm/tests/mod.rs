@@ -1,5 +1,10 @@
 //! Assembly is read into the instructions and the blocks that MIR would have, or refused.
 
+mod kernels;
+mod offsets;
+mod sizes;
+mod traces;
+
 use super::{Assembler, Cause, Listing, ParseError};
 use crate::ir::{Instruction, Operand, Origin};
 use crate::mir::Module;
