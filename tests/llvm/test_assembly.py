@@ -20,8 +20,9 @@ def findings(wavesched, text, *arguments):
     result = hazards(wavesched, "--check", "--report", "-", *arguments, "-", input=text, status=None)
     assert result.returncode in (0, 1), result.stderr
     found = json.loads(result.stdout)["findings"]
-    assert result.returncode == bool(found)
-    return found
+    assert result.returncode == any(each["level"] == "error" for each in found)
+    # These tests are about wait states. Counters and LDS have their own.
+    return [each for each in found if "wait" not in each and "race" not in each]
 
 
 def disassembly(cpu, text, folder, *flags):
@@ -39,10 +40,12 @@ def test_the_corpus_is_clean_fails_without_its_nops_and_is_repaired(wavesched, c
     assert kernels
     for kernel in kernels:
         text = kernel.read_text()
-        assert findings(wavesched, text) == [], kernel.name
+        # The guides have rules that LLVM lacks.
+        warnings = findings(wavesched, text)
+        assert all(each["level"] == "warning" for each in warnings), kernel.name
         stripped = NOP.sub("", text)
         found = findings(wavesched, stripped)
-        assert bool(found) == (stripped != text), kernel.name
+        assert (summary(found) != summary(warnings)) == (stripped != text), kernel.name
         for flags in [], ["--symbolize-operands"]:
             listed = findings(wavesched, disassembly(cpu, stripped, tmp_path, *flags), "--cpu", cpu)
             assert summary(listed) == summary(found), kernel.name
