@@ -159,7 +159,7 @@ impl Values {
         };
         let is_small = |limit: u32| a.most < limit && b.most < limit;
         let product = low_24(a).multiply(low_24(b));
-        let overflows = u64::from(a.most) * u64::from(b.most) + u64::from(c.most.min(1 << 31)) >> 31 != 0;
+        let overflows = a.most.saturating_mul(b.most).saturating_add(c.most) >= 1 << 31;
         let name = opcode.name().trim_end_matches("_e32").trim_end_matches("_e64");
         smallvec![match &name[2..] {
             "ACCVGPR_READ_B32" | "ACCVGPR_WRITE_B32" | "ACCVGPR_MOV_B32" => a,

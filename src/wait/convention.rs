@@ -71,7 +71,7 @@ impl FlowState for Dirty {
     }
 }
 
-/// The next kernel may not find what a scalar store has left in the scalar cache.
+/// The next kernel may not find what a scalar store has left in the scalar cache. With `glc` it leaves nothing.
 pub fn unflushed_stores<'f>(traffic: &Traffic<'f>) -> Vec<Lack<'f>> {
     let run = |block: BlockId, dirty: &mut Dirty| {
         for &step in traffic.events_of(block) {
@@ -79,7 +79,7 @@ pub fn unflushed_stores<'f>(traffic: &Traffic<'f>) -> Vec<Lack<'f>> {
             let name = one.opcode.filter(|opcode| opcode.is(OpcodeFlags::SMRD)).map_or("", Opcode::name);
             if name.starts_with("S_DCACHE_WB") {
                 dirty.0 = None;
-            } else if name.contains("_STORE_") {
+            } else if name.contains("_STORE_") && !one.has_cache_policy() {
                 dirty.0 = Some(step);
             }
         }

@@ -112,8 +112,7 @@ impl<'f> Weakener<'_, 'f> {
             Vec::from_iter((!is_unseen(access) && count < last).then_some((block, start + 1, count)));
         open.first()?;
         'paths: while let Some((block, first, mut count)) = open.pop() {
-            for step in first..blocks[block].end {
-                let one = steps[step].instruction;
+            for (step, &Issued { instruction: one, .. }) in (first..).zip(&steps[first..blocks[block].end]) {
                 work += 1;
                 if work > LONGEST_SEARCH || step == start {
                     return None;

@@ -1,6 +1,6 @@
 //! Random programs, against a machine that keeps real queues and takes every path.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use super::{CPU, repaired};
 use crate::hazard::tests::checked;
@@ -59,7 +59,7 @@ fn text(program: &[Step]) -> String {
 
 /// The pairs of an access and a step that can tell that it is in flight: by a register, or at a barrier.
 fn harm(program: &[Step]) -> BTreeSet<(usize, usize)> {
-    let (mut harm, mut seen) = (BTreeSet::new(), HashSet::new());
+    let (mut harm, mut seen) = (BTreeSet::new(), BTreeSet::new());
     let mut open = vec![(0, [Vec::<usize>::new(), Vec::new()])];
     while let Some((at, mut queues)) = open.pop() {
         let Some(&step) = program.get(at).filter(|_| seen.insert((at, queues.clone()))) else { continue };

@@ -134,6 +134,7 @@ fn a_scalar_store_is_written_back_on_every_path() {
     let text = "s_store_dword s4, s[0:1], 0\ns_cbranch_scc1 end\ns_dcache_wb\nend: s_endpgm";
     assert_eq!(found(text), [("scalar-store-write-back", Warning, 1, 4, String::new())]);
     assert_eq!(rules(&repaired(text)), NONE);
+    assert_eq!(rules(&text.replace(", 0\n", ", 0 glc\n")), NONE);
 }
 
 #[test]
