@@ -41,7 +41,7 @@ pub(super) struct Padder<'a, 'b> {
 
 impl<'a, 'b> Padder<'a, 'b> {
     pub fn new(flow: &'b mut Flow<'a>, rules: Rules) -> Self {
-        Self { search: BackwardSearch::new(rules), flow, rules, forward: None }
+        Self { search: BackwardSearch::new(rules, flow), flow, rules, forward: None }
     }
 
     /// Sets each step's padding, and returns the reasons for it in layout order.

@@ -11,7 +11,7 @@ use super::flow::Flow;
 use super::table::{Row, RowSet, Scope, When};
 use super::{Profile, Rules};
 use crate::ir::{Instruction, Register};
-use crate::isa::{Bank, PhysicalRegister};
+use crate::isa::{Bank, OpcodeFlags, PhysicalRegister};
 
 /// Two steps that are too close.
 #[derive(Clone, Debug)]
@@ -75,7 +75,7 @@ impl Visit {
 pub(super) struct BackwardSearch {
     rules: Rules,
     rows: RowSet,
-    /// The most wait states that any row asks for.
+    /// The most wait states that any row asks for, of those that the function has a producer of.
     pub reach: u32,
     stack: Vec<Visit>,
     /// Each taken branch, with the one that follows it.
@@ -85,8 +85,9 @@ pub(super) struct BackwardSearch {
 }
 
 impl BackwardSearch {
-    pub fn new(rules: Rules) -> Self {
-        let rows = rules.select(|row| row.scope == Scope::Pair);
+    pub fn new(rules: Rules, flow: &Flow) -> Self {
+        let produced = flow.steps.iter().fold(0, |all, step| all | step.profile.produces);
+        let rows = produced & rules.select(|row| row.scope == Scope::Pair);
         let reach = rules.each(rows).flat_map(|row| row.waits).max().unwrap_or(0).into();
         Self { rules, rows, reach, stack: Vec::new(), branches: Vec::new(), entered: FxHashMap::default() }
     }
@@ -138,7 +139,7 @@ impl BackwardSearch {
                 if visit.distance < 2 && !visit.left_early {
                     passed |= step.profile.class;
                 }
-                if step.profile.class.contains(Class::SALU) {
+                if step.profile.class.contains(Class::SALU) && !instruction.is(OpcodeFlags::SOPP) {
                     visit.rewritten |= scalar_words(instruction, true);
                 }
                 visit.step -= 1;

@@ -33,7 +33,11 @@ impl Function {
                 starts[root] = Some((entry.take().unwrap_or_default(), root == 0));
                 stale.insert(root);
             }
-            while let Some(block) = stale.pop_first() {
+            // Sweeps in layout order: going back at once would take each change round its loop by itself.
+            let mut block = root;
+            while let Some(&next) = stale.range(block + 1..).next().or(stale.first()) {
+                block = next;
+                stale.remove(&block);
                 let successors = &self.blocks[block].successors;
                 let Some((mut state, _)) = starts[block].clone().filter(|_| !successors.is_empty()) else {
                     continue;

@@ -29,7 +29,9 @@ pub fn unawaited_entries<'f>(traffic: &Traffic<'f>) -> Vec<Lack<'f>> {
     for block in blocks.indices() {
         traffic.walk(block, |step, state| {
             calls_with_loads |= steps[step].instruction.is(OpcodeFlags::CALL)
-                && state.iter().any(|one| one.result.is_some() && one.doubt.is_none() && !is_unseen(one));
+                && state
+                    .iter()
+                    .any(|one| one.access.loaded().is_some() && one.doubt.is_none() && !is_unseen(one));
         });
     }
     let (predecessors, mut returns) = (function.predecessors(), FixedBitSet::with_capacity(blocks.len()));

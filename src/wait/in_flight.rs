@@ -1,7 +1,6 @@
 //! The accesses that may be in flight at a point, on any path.
 
 use index_vec::IndexVec;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::ir::{BlockId, FlowState, Instruction, Operand, OperandFlags, Register};
@@ -20,13 +19,16 @@ pub struct Pending<'f> {
     /// The weakest wait that completes it: the accesses that have followed it in order, on the path with fewest.
     /// It is 0 for one that may complete at any time.
     pub count: u32,
-    /// The same on the path with most.
+    /// The same on the path with most, unless it stands for its kind.
     pub(super) most: u32,
     pub in_order: bool,
     /// Present if it is complete on every path, though LLVM would wait for it.
     pub(super) doubt: Option<Doubt>,
     /// How often its instruction has been issued again, as far as [`InFlight::age`] has told.
     pub(super) trips: u8,
+    /// Whether it stands for all others of its opcode and result, which any wait for it completes too. That bounds
+    /// the state in code with few waits.
+    is_for_kind: bool,
     trail: Trail,
 }
 
@@ -50,13 +52,30 @@ struct Trail {
 
 impl<'f> Pending<'f> {
     pub(super) fn new(access: &'f Instruction, id: usize, counter: Counter, in_order: bool) -> Self {
-        let (is_inline, result, count, most, doubt, trips, trail) = Default::default();
-        Self { access, id, is_inline, counter, result, count, most, in_order, doubt, trips, trail }
+        let (is_inline, result, count, most, doubt, trips, is_for_kind, trail) = Default::default();
+        Self {
+            access,
+            id,
+            is_inline,
+            counter,
+            result,
+            count,
+            most,
+            in_order,
+            doubt,
+            trips,
+            is_for_kind,
+            trail,
+        }
+    }
+
+    pub(super) fn for_kind(self, result: Option<Register>) -> Self {
+        Self { is_for_kind: true, result, ..self }
     }
 
     /// The same access under another id, which only a wait for `count` completes.
     pub(super) fn renamed(self, id: usize, count: u32) -> Self {
-        Self { id, count, ..self }
+        Self { id, count, is_for_kind: false, ..self }
     }
 
     /// Whether a wait for `count` on `counter` completes it.
@@ -81,8 +100,13 @@ impl<'f> Pending<'f> {
     }
 
     fn is_same(&self, other: &Self) -> bool {
-        (self.id, self.counter, self.trips) == (other.id, other.counter, other.trips)
-            && std::ptr::eq(self.access, other.access)
+        self.result == other.result
+            && self.counter == other.counter
+            && if self.is_for_kind && other.is_for_kind {
+                (self.access.opcode, self.in_order) == (other.access.opcode, other.in_order)
+            } else {
+                (self.id, self.trips) == (other.id, other.trips) && std::ptr::eq(self.access, other.access)
+            }
     }
 
     fn arriving(self, place: usize, from: BlockId) -> Self {
@@ -101,10 +125,20 @@ impl<'f> InFlight<'f> {
 
     /// Counts `access`, which is one instruction of the hardware.
     pub fn raise(&mut self, access: &'f Instruction, id: usize, is_inline: bool, cpu: Cpu) {
+        self.raise_as(access, id, cpu, |new| Pending { is_inline, ..new });
+    }
+
+    pub(super) fn raise_as(
+        &mut self,
+        access: &'f Instruction,
+        id: usize,
+        cpu: Cpu,
+        entry: impl Fn(Pending<'f>) -> Pending<'f>,
+    ) {
         for &counter in access.counters(cpu) {
             let in_order = access.completes_in_order(cpu);
             let new =
-                Pending { is_inline, result: access.loaded(), ..Pending::new(access, id, counter, in_order) };
+                entry(Pending { result: access.loaded(), ..Pending::new(access, id, counter, in_order) });
             let last = counter.limit(cpu) - 1;
             self.0.retain_mut(|old| {
                 if in_order && old.in_order && old.counter == counter {
@@ -115,7 +149,8 @@ impl<'f> InFlight<'f> {
                         }
                         old.doubt.get_or_insert(Doubt::Overflow);
                     }
-                    (old.count, old.most) = (last.min(old.count + 1), last.min(old.most + 1));
+                    (old.count, old.most) =
+                        (last.min(old.count + 1), last.min(old.most + u32::from(!old.is_for_kind)));
                 }
                 !old.is_same(&new)
             });
@@ -173,26 +208,6 @@ impl<'f> InFlight<'f> {
         self.0.extract_if(.., |pending| test(pending)).collect()
     }
 
-    /// Of each kind of access to one register, keeps only the one that needs the strictest wait, and any that
-    /// `is_wanted`. Code with few waits would otherwise take quadratic time. Returns whether any was dropped.
-    pub(super) fn thin_out(&mut self, is_wanted: impl Fn(&Pending) -> bool) -> bool {
-        /// Far more than all counters hold together.
-        const CROWDED: usize = 256;
-        let before = self.0.len();
-        if before > CROWDED {
-            let kind = |one: &Pending| (one.counter as u8, one.access.opcode, one.in_order, one.result);
-            let mut strictest = FxHashMap::default();
-            for (place, pending) in self.0.iter().enumerate() {
-                let own = (pending.doubt, pending.count, usize::MAX - place);
-                strictest.entry(kind(pending)).and_modify(|known| *known = own.min(*known)).or_insert(own);
-            }
-            let mut places = 0..;
-            self.0
-                .retain(|one| places.next() == Some(usize::MAX - strictest[&kind(one)].2) || is_wanted(one));
-        }
-        self.0.len() < before
-    }
-
     /// Those whose results `user` must wait for, since it reads or overwrites them.
     pub fn awaited_by(&self, user: &Instruction, cpu: Cpu) -> impl Iterator<Item = &Pending<'f>> {
         self.touched_by(user, cpu).filter_map(|(pending, follows)| (!follows).then_some(pending))
@@ -226,13 +241,17 @@ impl FlowState for InFlight<'_> {
     }
 
     fn join(&mut self, other: &Self, from: BlockId) -> bool {
-        let mut changed = false;
+        // Two states mostly have their entries in one order, so each search starts where the last one ended.
+        let (mut changed, mut next) = (false, 0);
         for theirs in &other.0 {
-            let Some(place) = self.0.iter().position(|own| own.is_same(theirs)) else {
+            let Some(place) =
+                (next..self.0.len()).chain(0..next).find(|&place| self.0[place].is_same(theirs))
+            else {
                 self.0.push(theirs.arriving(self.0.len(), from));
                 changed = true;
                 continue;
             };
+            next = place + 1;
             let own = &mut self.0[place];
             let was = (own.doubt, own.count, own.most);
             if (theirs.doubt, theirs.count) < (own.doubt, own.count) {

@@ -35,7 +35,7 @@ struct Weakener<'a, 'f> {
 pub fn judge_waits<'f>(traffic: &Traffic<'f>) -> Vec<Judged<'f>> {
     let mut weakener = Weakener { traffic, counts: FxHashMap::default(), pins: FxHashMap::default() };
     let is_opaque =
-        traffic.is_thinned.get() || traffic.steps.iter().any(|step| step.instruction.indexes_registers());
+        !traffic.is_exact || traffic.steps.iter().any(|step| step.instruction.indexes_registers());
     // Those that stall come first. One with nothing to wait for can then take over their work, at no cost.
     let mut idle = Vec::new();
     for &block in traffic.function.cfg().reverse_postorder().iter().filter(|_| !is_opaque) {

@@ -241,7 +241,7 @@ impl<'f> Races<'_, 'f> {
             open.pieces.iter().any(|a| user.pieces.iter().any(|b| a.start < b.end && b.start < a.end))
         };
         self.effects([open, user]) != [false; 2]
-            && (self.traffic.is_thinned.get() || self.reach(open).zip(self.reach(user)).is_none_or(overlap))
+            && (!self.traffic.is_exact || self.reach(open).zip(self.reach(user)).is_none_or(overlap))
     }
 
     /// Two writes are left out, since waves often write the same value.

@@ -155,7 +155,7 @@ impl<'a, 'f> RepairPass<'a, 'f> {
         }
         if !is_event(issued, cpu) {
             self.insert(&waits, site, state);
-            return state.raise(issued, 0, false, cpu);
+            return state.raise_as(issued, 0, cpu, |new| new.for_kind(None));
         }
         waits.extend(
             self.demands_of(self.event).into_iter().flat_map(|event| self.waits_for(&event.before, state)),
@@ -182,11 +182,10 @@ impl<'a, 'f> RepairPass<'a, 'f> {
     fn count(&mut self, event: &'f Instruction, state: &mut InFlight<'f>) {
         let id = self.event;
         self.event += 1;
-        // A demand may name a load to LDS.
-        let is_named =
-            |one: &Pending| !self.demands.is_empty() && one.access.lds_effect() == Some(LdsEffect::Fill);
-        state.thin_out(|one| one.id == TENSOR_WAIT || is_named(one));
-        state.raise(event, id, false, self.cpu);
+        // A demand may name one access.
+        state.raise_as(event, id, self.cpu, |new| {
+            if self.demands.is_empty() { new.for_kind(new.result) } else { new }
+        });
         if let Some(shelter) = &mut self.shelter {
             event.counters(self.cpu).iter().for_each(|&counter| shelter.raised[counter as usize] += 1);
         }

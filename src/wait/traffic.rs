@@ -1,6 +1,5 @@
 //! Finished code as it stands, with all that is in flight at each point. Each trip of a loop has accesses of its own.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use index_vec::IndexVec;
@@ -12,6 +11,13 @@ use crate::isa::{Counter, Cpu, OpcodeFlags};
 /// From here on, an id stands for accesses of one counter that cannot be seen.
 const UNSEEN: usize = usize::MAX - Counter::COUNT;
 
+/// The most entries of all states that an exact analysis may visit, for each instruction and in all. Shipped kernels
+/// take under a tenth of this.
+const WORK_PER_STEP: usize = 100;
+const MOST_WORK: usize = 1 << 22;
+/// Several times what all counters hold together.
+const MOST_IN_FLIGHT: usize = 512;
+
 /// An access's id is its step.
 pub struct Traffic<'f> {
     pub(super) function: &'f Function,
@@ -22,8 +28,8 @@ pub struct Traffic<'f> {
     /// By block: the steps that change what is in flight, and the barriers.
     events: IndexVec<BlockId, Vec<usize>>,
     pub(super) starts: IndexVec<BlockId, InFlight<'f>>,
-    /// Whether some accesses had to stand for others of their kind.
-    pub(super) is_thinned: Cell<bool>,
+    /// If not, that was too much work: each entry stands for all accesses of its opcode, in all trips.
+    pub(super) is_exact: bool,
 }
 
 impl<'f> Traffic<'f> {
@@ -40,16 +46,41 @@ impl<'f> Traffic<'f> {
         };
         let events =
             blocks.iter().map(|block: &Range<usize>| block.clone().filter(is_event).collect()).collect();
-        let (starts, is_thinned) = Default::default();
-        let mut traffic = Self { function, cpu, steps, blocks, events, starts, is_thinned };
-        let mut entry = InFlight::default();
-        if traffic.steps.iter().any(|step| step.instruction.leaves_function()) {
-            traffic.add_unseen(0, &mut entry);
+        let mut traffic =
+            Self { function, cpu, steps, blocks, events, starts: IndexVec::new(), is_exact: true };
+        if !traffic.settle() {
+            traffic.is_exact = false;
+            traffic.settle();
         }
-        traffic.starts = function.at_block_starts(entry, |block, state| {
-            traffic.events[block].iter().for_each(|&step| traffic.pass(step, state));
-        });
         traffic
+    }
+
+    /// Returns whether the work was within the limits, which bind only an exact analysis.
+    fn settle(&mut self) -> bool {
+        let mut entry = InFlight::default();
+        if self.steps.iter().any(|step| step.instruction.leaves_function()) {
+            self.add_unseen(0, &mut entry);
+        }
+        let mut work_left = Some(MOST_WORK.min(WORK_PER_STEP * self.steps.len().max(MOST_IN_FLIGHT)));
+        let mut run = |block: BlockId, state: &mut InFlight<'f>| {
+            for &step in &self.events[block] {
+                work_left = work_left.filter(|_| state.iter().len() <= MOST_IN_FLIGHT);
+                if work_left.is_some() || !self.is_exact {
+                    self.pass(step, state);
+                }
+            }
+            work_left = work_left.and_then(|left| left.checked_sub(state.iter().len()));
+            if work_left.is_none() && self.is_exact {
+                *state = InFlight::default();
+            }
+        };
+        let starts = self.function.at_block_starts(entry, &mut run);
+        // That has not gone through the blocks that lead nowhere.
+        let ends =
+            starts.iter_enumerated().filter(|(block, _)| self.function.blocks[*block].successors.is_empty());
+        ends.for_each(|(block, start)| run(block, &mut start.clone()));
+        self.starts = starts;
+        work_left.is_some()
     }
 
     /// Visits each access, wait and barrier of a block, with what is in flight before it.
@@ -72,10 +103,11 @@ impl<'f> Traffic<'f> {
         } else if one.is(OpcodeFlags::CALL) {
             Counter::drained_by_call(cpu).iter().for_each(|&counter| state.wait(counter, 0));
             self.add_unseen(step, state);
-        } else if !one.counters(cpu).is_empty() {
+        } else if !one.counters(cpu).is_empty() && self.is_exact {
             state.age(step);
             state.raise(one, step, false, cpu);
-            self.is_thinned.set(state.thin_out(is_unseen) | self.is_thinned.get());
+        } else if !one.counters(cpu).is_empty() {
+            state.raise_as(one, step, cpu, |new| new.for_kind(None));
         } else if one.is(OpcodeFlags::VMEM | OpcodeFlags::DS)
             || one.opcode.is_some_and(|opcode| opcode.name().starts_with("S_SENDMSG"))
         {

@@ -153,3 +153,17 @@ fn bounds_hold_every_value() {
     }
     assert!(narrow > 10_000, "{narrow}");
 }
+
+#[test]
+fn a_function_that_is_too_much_work_is_still_checked_without_addresses() {
+    let transfers: String =
+        (0..600).map(|at| format!("s_cbranch_scc1 l{at}\n{}l{at}:\n", transfer(1024))).collect();
+    let text = |end: &str| {
+        format!(
+            "{LANE}{transfers}{end}s_barrier\nds_read_b32 v2, v1\nv_mov_b32 v3, v2\ns_waitcnt 0\ns_endpgm"
+        )
+    };
+    assert_eq!(rules(&text("")), ["transfer-at-barrier", "transfer-in-flight", "load-in-flight"]);
+    assert_eq!(rules(&text("s_waitcnt vmcnt(0)\n")), ["load-in-flight"]);
+    assert_eq!(checked(CPU, &text("")).needless_waits, []);
+}
