@@ -32,7 +32,10 @@ def mutants(text: str) -> Iterator[tuple[str, str]]:
                 changes.add(wait[0].replace(count[0], f"{count[1]}({weaker})"))
         line = text.count("\n", 0, wait.end()) + 1
         for change in sorted(changes - {wait[0]}):
-            yield f"{line}: `{wait[0].strip()}` to `{change.strip()}`", text[: wait.start()] + change + text[wait.end() :]
+            yield (
+                f"{line}: `{wait[0].strip()}` to `{change.strip()}`",
+                text[: wait.start()] + change + text[wait.end() :],
+            )
 
 
 def try_kernel(wavesched: Path, every: int, path: Path) -> Counter[str]:

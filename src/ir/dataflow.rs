@@ -8,13 +8,13 @@ use super::{BlockId, Function};
 
 /// What an analysis knows at one point. The default is for code that the entry does not reach.
 pub trait FlowState: Clone + Default {
-    /// The state of a block that so far only `from` leads to.
-    fn arriving(&self, _from: BlockId) -> Self {
+    /// This state at the other end of an edge, if no other has led there yet.
+    fn arriving(&self, _edge: (BlockId, BlockId)) -> Self {
         self.clone()
     }
 
-    /// Takes in the state at the end of `from`. Returns whether that changed anything.
-    fn join(&mut self, other: &Self, from: BlockId) -> bool;
+    /// Takes in the state at the start of an edge that leads here. Returns whether that changed anything.
+    fn join(&mut self, other: &Self, edge: (BlockId, BlockId)) -> bool;
 }
 
 impl Function {
@@ -45,8 +45,10 @@ impl Function {
                 run(block, &mut state);
                 for &next in successors {
                     let changed = match &mut starts[next] {
-                        Some((known, is_live)) => (root == 0 || !*is_live) && known.join(&state, block),
-                        unknown => unknown.replace((state.arriving(block), root == 0)).is_none(),
+                        Some((known, is_live)) => {
+                            (root == 0 || !*is_live) && known.join(&state, (block, next))
+                        }
+                        unknown => unknown.replace((state.arriving((block, next)), root == 0)).is_none(),
                     };
                     stale.extend(changed.then_some(next));
                 }

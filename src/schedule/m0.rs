@@ -51,7 +51,7 @@ struct M0State {
 }
 
 impl FlowState for M0State {
-    fn join(&mut self, other: &Self, _: BlockId) -> bool {
+    fn join(&mut self, other: &Self, _: (BlockId, BlockId)) -> bool {
         let joined = Self {
             is_address: self.is_address || other.is_address,
             overwritten_by: self.overwritten_by.max(other.overwritten_by),

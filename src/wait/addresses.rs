@@ -57,7 +57,7 @@ struct Values {
 }
 
 impl FlowState for Values {
-    fn join(&mut self, other: &Self, _: BlockId) -> bool {
+    fn join(&mut self, other: &Self, _: (BlockId, BlockId)) -> bool {
         let (mut changed, is_settling) = (false, self.changes < MOST_CHANGES);
         self.known.retain(|word, own| {
             let joined = own.hull(other.word(*word));

@@ -1,10 +1,14 @@
 //! Holds finished code to all rules on counters and barriers.
 
+use std::cell::LazyCell;
+
 use super::convention::{unawaited_entries, unflushed_stores};
-use super::{Demands, Lack, Traffic, races, repair};
+use super::possible::Paths;
+use super::repair::repair_on_paths;
+use super::{Demands, Lack, Pending, Traffic, races};
 use crate::hazard::{Level, RuleSet};
-use crate::ir::Insertion;
-use crate::isa::{Opcode, encode_waits};
+use crate::ir::{Insertion, Instruction};
+use crate::isa::{Cpu, Opcode, encode_waits};
 
 /// What one function lacks.
 pub struct Checked<'f> {
@@ -16,8 +20,12 @@ pub struct Checked<'f> {
 /// Each error on registers assumes that the errors before it are repaired, but no warning: that might hide it.
 pub fn check<'f>(traffic: &Traffic<'f>, rules: RuleSet) -> Checked<'f> {
     let (function, cpu) = (traffic.function, traffic.cpu);
+    let paths = LazyCell::new(|| Paths::new(traffic));
+    let is_possible =
+        |load: &Pending, user: &Instruction| paths.can_be_in_flight(load.access, load.counter, user);
     let repaired = |rules| {
-        repair(function, cpu, rules, &Demands::default(), None).expect("any code aligns with no demands")
+        repair_on_paths(function, cpu, rules, &is_possible, &Demands::default(), None)
+            .expect("any code aligns with no demands")
     };
     let all = repaired(rules);
     let (mut lacks, mut insertions) = (all.lacks, all.insertions);
@@ -35,7 +43,7 @@ pub fn check<'f>(traffic: &Traffic<'f>, rules: RuleSet) -> Checked<'f> {
 
 impl Lack<'_> {
     /// What to insert for it, outside any clause.
-    pub fn cure(&self, cpu: crate::isa::Cpu) -> Option<Insertion> {
+    pub fn cure(&self, cpu: Cpu) -> Option<Insertion> {
         let (opcode, immediate) = match self.wait {
             Some(wait) => encode_waits(&[wait], cpu).pop().map(|(opcode, count)| (opcode, Some(count)))?,
             None => (Opcode::S_DCACHE_WB, None),

@@ -7,14 +7,14 @@ use super::in_flight::touched;
 use super::lack::Lack;
 use super::traffic::is_unseen;
 use crate::hazard::Rule;
-use crate::ir::{BlockId, FlowState};
+use crate::ir::{BlockId, FlowState, Instruction};
 use crate::isa::{Bank, Counter, Opcode, OpcodeFlags};
 
 /// A caller waits for none of its loads, and takes all to be complete after the call. A callee is a function that
 /// returns, or a part of one that no jump leads to, if that function has loads in flight at a call.
 pub fn unawaited_entries<'f>(traffic: &Traffic<'f>) -> Vec<Lack<'f>> {
     let Traffic { function, steps, blocks, cpu, .. } = traffic;
-    let ends_in = |block: BlockId, test: fn(&crate::ir::Instruction) -> bool| {
+    let ends_in = |block: BlockId, test: fn(&Instruction) -> bool| {
         blocks[block].clone().last().is_some_and(|last| test(steps[last].instruction))
     };
     let mut open: Vec<_> =
@@ -46,7 +46,7 @@ pub fn unawaited_entries<'f>(traffic: &Traffic<'f>) -> Vec<Lack<'f>> {
     let mut found = Vec::new();
     for block in returns.ones().map(BlockId::new).filter(is_callee) {
         let own = &steps[blocks[block].clone()];
-        let is_idle = |one: &crate::ir::Instruction| {
+        let is_idle = |one: &Instruction| {
             touched(one).all(|(register, _)| register.bank() == Bank::Special) && !one.is(OpcodeFlags::CALL)
         };
         let opening = || own.iter().map(|step| step.instruction).take_while(|one| is_idle(one));
@@ -66,7 +66,7 @@ pub fn unawaited_entries<'f>(traffic: &Traffic<'f>) -> Vec<Lack<'f>> {
 struct Dirty(Option<usize>);
 
 impl FlowState for Dirty {
-    fn join(&mut self, other: &Self, _: BlockId) -> bool {
+    fn join(&mut self, other: &Self, _: (BlockId, BlockId)) -> bool {
         let before = self.0;
         self.0 = before.or(other.0);
         self.0 != before

@@ -83,6 +83,10 @@ impl<'f> Pending<'f> {
         self.counter == counter && self.count >= count
     }
 
+    pub(super) fn is_from_other_block(&self) -> bool {
+        self.trail.from.is_some()
+    }
+
     /// The last edges, up to `most` of them and in order, of a path on which it comes to `block` with its count.
     pub(super) fn path_to(
         &self,
@@ -236,11 +240,11 @@ impl<'f> InFlight<'f> {
 }
 
 impl FlowState for InFlight<'_> {
-    fn arriving(&self, from: BlockId) -> Self {
+    fn arriving(&self, (from, _): (BlockId, BlockId)) -> Self {
         Self(self.0.iter().enumerate().map(|(place, pending)| pending.arriving(place, from)).collect())
     }
 
-    fn join(&mut self, other: &Self, from: BlockId) -> bool {
+    fn join(&mut self, other: &Self, (from, _): (BlockId, BlockId)) -> bool {
         // Two states mostly have their entries in one order, so each search starts where the last one ended.
         let (mut changed, mut next) = (false, 0);
         for theirs in &other.0 {

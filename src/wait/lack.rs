@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::in_flight::Doubt;
 use super::{InFlight, Pending};
-use crate::hazard::{Rule, RuleSet};
+use crate::hazard::{Level, Rule, RuleSet};
 use crate::ir::{BlockId, Instruction, Issued, Site};
 use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags};
 
@@ -49,11 +49,15 @@ impl<'f> Lack<'f> {
     }
 }
 
+/// Whether an access of another block can be in flight before an instruction.
+pub(super) type IsPossible<'a> = &'a dyn Fn(&Pending, &Instruction) -> bool;
+
 /// The accesses that must complete before `user`: for each counter, the one that needs the strictest wait.
 pub(super) fn awaited<'f>(
     user: &Instruction,
     state: &InFlight<'f>,
     rules: RuleSet,
+    is_possible: IsPossible,
     cpu: Cpu,
 ) -> SmallVec<[(&'static Rule, Pending<'f>); 2]> {
     let mut found = SmallVec::<[(&Rule, Pending); 2]>::new();
@@ -63,7 +67,17 @@ pub(super) fn awaited<'f>(
             Some(Doubt::Overflow) => Rule::COUNTER_OVERFLOW,
             Some(Doubt::OutOfOrder) => Rule::COUNT_OUT_OF_ORDER,
         };
-        if rules.has(sure) && rules.has(rule) {
+        let is_ruled_out = || {
+            pending.is_from_other_block()
+                && pending.doubt.is_none()
+                && sure.level == Level::Error
+                && !is_possible(pending, user)
+        };
+        if !rules.has(sure) || !rules.has(rule) {
+            return;
+        }
+        let rule = if is_ruled_out() { Rule::IMPOSSIBLE_PATH } else { rule };
+        if rules.has(rule) {
             match found.iter_mut().find(|known| known.1.counter == pending.counter) {
                 Some(known) if known.1.count > pending.count => *known = (rule, *pending),
                 Some(_) => {}

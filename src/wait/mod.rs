@@ -2,11 +2,13 @@
 
 mod addresses;
 mod check;
+mod conditions;
 mod convention;
 mod demands;
 mod in_flight;
 mod lack;
 mod needless;
+mod possible;
 mod races;
 mod ranges;
 mod repair;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use index_vec::IndexVec;
 
 use super::demands::{Need, events_in, is_event};
-use super::lack::{LONGEST_PATH, Lack, awaited};
+use super::lack::{IsPossible, LONGEST_PATH, Lack, awaited};
 use super::{Demands, InFlight, Misaligned, Pending};
 use crate::hazard::{Rule, RuleSet};
 use crate::ir::{BlockId, Function, Insertion, Instruction, Issued, LdsEffect, Site};
@@ -41,6 +41,17 @@ pub fn repair<'f>(
     demands: &Demands,
     allowed: Option<&[AtBarrier]>,
 ) -> Result<Repair<'f>, Misaligned> {
+    repair_on_paths(function, cpu, rules, &|_, _| true, demands, allowed)
+}
+
+pub(super) fn repair_on_paths<'f>(
+    function: &'f Function,
+    cpu: Cpu,
+    rules: RuleSet,
+    is_possible: IsPossible,
+    demands: &Demands,
+    allowed: Option<&[AtBarrier]>,
+) -> Result<Repair<'f>, Misaligned> {
     let (mut events, mut barriers) = (Vec::new(), 0);
     let mut firsts = IndexVec::<BlockId, (usize, usize)>::new();
     for block in &function.blocks {
@@ -55,6 +66,7 @@ pub fn repair<'f>(
         let mut walk = RepairPass {
             cpu,
             rules,
+            is_possible,
             demands,
             allowed,
             added_events,
@@ -96,6 +108,7 @@ struct Shelter {
 struct RepairPass<'a, 'f> {
     cpu: Cpu,
     rules: RuleSet,
+    is_possible: IsPossible<'a>,
     demands: &'a Demands,
     allowed: Option<&'a [AtBarrier]>,
     /// See [`Demands::align`].
@@ -148,7 +161,7 @@ impl<'a, 'f> RepairPass<'a, 'f> {
             return waits.iter().for_each(|&(counter, count)| wait(state, counter, count));
         }
         let mut waits = Waits::new();
-        for (rule, pending) in awaited(issued, state, self.rules, cpu) {
+        for (rule, pending) in awaited(issued, state, self.rules, self.is_possible, cpu) {
             let wait = state.wait_for(&pending);
             self.reasons.push((pending, Lack { wait: Some(wait), ..Lack::new(rule, consumer, consumer) }));
             waits.push(wait);

@@ -1,6 +1,7 @@
 //! The rules on counters and barriers, tried on small texts and against a machine that takes every path.
 
 mod needless;
+mod paths;
 mod races;
 mod random;
 mod registers;
