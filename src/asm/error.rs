@@ -44,7 +44,9 @@ pub enum Cause {
     ComputedJump,
     #[error("cannot follow this jump: no instruction starts at its offset, or data lies in between")]
     NoSuchOffset,
-    #[error("lines have to be added, but the offset of this jump cannot be made to follow them; use a label")]
+    #[error(
+        "lines have to be added, but the offset in this instruction cannot be made to follow them; use a label"
+    )]
     FixedJump,
     #[error("this data may be executed, and is not understood as an instruction")]
     DataInCode,

@@ -30,7 +30,7 @@ const HARDWARE_REGISTERS: [(&str, i64); 17] = [
     ("sq_perf_snapshot_pc_hi", 24),
 ];
 
-/// A wait's operand by its fields, such as `vmcnt(0) & lgkmcnt(1)`.
+/// A wait's operand by its fields, such as `vmcnt(0) & lgkmcnt(1)`. Of a field that is repeated, llvm-mc takes the last.
 pub(super) fn wait_counts(opcode: Opcode, text: &str, cpu: Cpu) -> Option<i64> {
     let (format, mut counts) = (opcode.wait_format(Some(cpu))?, Vec::new());
     for written in text.strip_suffix(')')?.split(')') {
@@ -43,9 +43,7 @@ pub(super) fn wait_counts(opcode: Opcode, text: &str, cpu: Cpu) -> Option<i64> {
         let kept = count.min(field.most().into());
         counts.push((field.name, (kept == count || name.ends_with("_sat")).then_some(kept as u32)?));
     }
-    Some(
-        format.encode(|field| counts.iter().filter(|count| count.0 == field.name).map(|count| count.1).min()),
-    )
+    Some(format.encode(|field| counts.iter().rfind(|count| count.0 == field.name).map(|count| count.1)))
 }
 
 /// `hwreg(REGISTER)` or `hwreg(REGISTER, OFFSET, SIZE)`, on gfx9.

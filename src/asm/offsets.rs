@@ -1,4 +1,5 @@
-//! Keeps jumps that are written as numbers on their targets when lines are added between the two.
+//! Keeps jumps that are written as numbers, and addresses that count from `s_getpc_b64`, on their targets when lines
+//! are added.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -16,6 +17,13 @@ pub(super) struct Relative {
     pub to: Option<usize>,
 }
 
+/// The addition of a symbol to the result of `s_getpc_b64`, by their indices. Its constant is the distance of the two.
+#[derive(Clone, Copy)]
+pub(super) struct Relocation {
+    pub base: usize,
+    pub addition: usize,
+}
+
 /// The words that are added around an instruction.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Growth {
@@ -29,6 +37,7 @@ pub(super) fn rewritten(
     text: &str,
     places: &[TextPosition],
     jumps: &[Relative],
+    relocations: &[Relocation],
     growth: &[Growth],
 ) -> Result<Vec<(Range<usize>, String)>, ParseError> {
     let mut above = vec![0_i64];
@@ -38,10 +47,15 @@ pub(super) fn rewritten(
     }));
     // A line in a macro has one operand for all of its expansions.
     let mut changes = BTreeMap::new();
-    for &Relative { from, to } in jumps {
-        let place = &places[from];
+    let between = |from: usize, to: usize| above[to] - above[from] - i64::from(growth[from].before);
+    let jumps = jumps.iter().map(|&Relative { from, to }| (from, to.map(|to| between(from, to))));
+    let relocations = relocations.iter().map(|&Relocation { base, addition }| {
+        (addition, Some(between(base, addition) + i64::from(growth[addition].before)))
+    });
+    for (at, change) in jumps.chain(relocations) {
+        let place = &places[at];
         let fixed = || Cause::FixedJump.at(place.marker.line);
-        let change = above[to.ok_or_else(fixed)?] - above[from] - i64::from(growth[from].before);
+        let change = change.ok_or_else(fixed)?;
         // The addresses in a listing's comments would go stale.
         if changes.entry(place.statement).or_insert((change, place)).0 != change
             || change != 0 && place.address.is_some()
@@ -57,12 +71,19 @@ pub(super) fn rewritten(
         .collect()
 }
 
-/// The operand of the branch at this offset, and the same so many words further. `None` if it is not a plain number.
+/// The operand of the branch or the addition at this offset, and the same so many words further. `None` if it is not a plain number.
 fn moved(text: &str, statement: usize, words: i64) -> Option<(Range<usize>, String)> {
     let (mnemonic, mut rest) = first_word(&text[statement..]);
     match mnemonic.to_ascii_lowercase().as_str() {
         "s_call_b64" => rest = rest.split_once(',')?.1.trim_ascii_start(),
         name if name == "s_branch" || name.starts_with("s_cbranch_") => {}
+        "s_add_u32" | "s_addc_u32" => {
+            let line = rest.split(['\n', ';', '/']).next()?;
+            let at = line.find("rel32@")?;
+            let end = text.len() - rest.len()
+                + line[..line[at..].find(',').map_or(line.len(), |end| at + end)].trim_ascii_end().len();
+            return Some((end..end, format!("+{}", 4 * words)));
+        }
         _ => return None,
     }
     let (written, after) =

@@ -1,11 +1,11 @@
 //! Writes waits and padding into the user's own text. Lines are only added, and nothing else changes but the offsets
-//! of jumps that are written as numbers.
+//! that are written as numbers.
 
 use std::collections::BTreeMap;
 
-use super::offsets::{self, Growth};
+use super::offsets::{self, Growth, Relocation};
 use super::{Listing, ParseError, size};
-use crate::ir::{Insertion, Origin, Site};
+use crate::ir::{Insertion, Operand, Origin, Site};
 use crate::isa::immediate::{NOP_COUNT_MASK, nop_counts};
 use crate::isa::{Cpu, Opcode, WaitField};
 
@@ -41,10 +41,11 @@ impl Listing<'_> {
         for (site, added) in by_site {
             by_offset.entry(self.offset_at(site)).or_default().merge(added, self.cpu);
         }
-        let mut operands = Vec::new();
-        if !self.relative.is_empty() && !by_offset.is_empty() {
+        let (mut operands, relocations) = (Vec::new(), self.relocations());
+        if self.relative.len() + relocations.len() > 0 && !by_offset.is_empty() {
+            let growth = self.growth(&by_offset);
             operands =
-                offsets::rewritten(self.text, &self.places.raw, &self.relative, &self.growth(&by_offset))?;
+                offsets::rewritten(self.text, &self.places.raw, &self.relative, &relocations, &growth)?;
         }
         let (mut text, mut lines, mut copied) = (String::new(), Lines::new(), 0);
         let mut operands = operands.into_iter().peekable();
@@ -61,6 +62,24 @@ impl Listing<'_> {
                 .extend(added.instructions().map(|(own, operand)| spelled(own, operand)));
         }
         Ok(with_lines(&text, lines))
+    }
+
+    /// A symbol in a scalar addition counts from its own place, unless it is absolute or one of a difference.
+    fn relocations(&self) -> Vec<Relocation> {
+        let mut found = Vec::new();
+        for block in self.functions.iter().flat_map(|function| &function.blocks) {
+            let mut base = None;
+            for (one, origin) in block.instructions.iter().filter_map(|one| Some((one, one.origin?))) {
+                let (name, text) = (one.opcode.map_or("", Opcode::name), self.text_of(origin));
+                let is_relative = text.contains("rel32@") || !text.contains(['@', '-']);
+                if name == "S_GETPC_B64" {
+                    base = Some(origin.index());
+                } else if name.starts_with("S_ADD") && one.operands.contains(&Operand::Other) && is_relative {
+                    found.extend(base.map(|base| Relocation { base, addition: origin.index() }));
+                }
+            }
+        }
+        found
     }
 
     /// For each instruction, what these additions put around it.

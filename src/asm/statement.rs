@@ -65,8 +65,9 @@ impl Statements {
             let line = scanner.line;
             let span = scanner.next_line()?;
             let content = text.get(span.clone()).unwrap_or_default().trim();
-            let header =
-                content.starts_with("Disassembly of section") || content.contains(":\tfile format elf");
+            let header = content.starts_with("Disassembly of section")
+                || content.contains(":  R_AMDGPU_")
+                || content.contains(":\tfile format elf");
             disassembled |= header;
             if !header {
                 scanner.split_line(span, line)?;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::hazard::Level;
@@ -26,6 +27,9 @@ pub struct Report {
     pub needless_waits: Vec<NeedlessWait>,
     /// The comments that waive findings. What they waive is not among `findings`.
     pub waivers: Vec<Waiver>,
+    /// The errors that the repair of those in `findings` would cure too.
+    #[serde(skip)]
+    pub(crate) hidden: Vec<Finding>,
 }
 
 /// A comment such as `; wavesched: allow(RULE) reason`.
@@ -147,6 +151,30 @@ impl Report {
     /// Whether there is no error and no warning. Surplus padding and needless waits are harmless.
     pub fn is_clean(&self) -> bool {
         self.findings.is_empty()
+    }
+
+    /// Adds to `findings` the errors that the repair of others would cure too, in each function that has an error of
+    /// which `is_accepted`. An error that is waived or known stays unrepaired, and must hide no other.
+    pub fn reveal(&mut self, is_accepted: impl Fn(&Finding) -> bool) {
+        let accepted =
+            self.findings.iter().filter(|finding| finding.level == Level::Error && is_accepted(finding));
+        let functions: FxHashSet<String> = accepted.map(|finding| finding.function.clone()).collect();
+        self.findings.extend(self.hidden.extract_if(.., |finding| functions.contains(&finding.function)));
+    }
+
+    /// Adds one function's findings, and its errors as they are if none is repaired.
+    pub(super) fn add(&mut self, findings: Vec<Finding>, mut each_error: Vec<Finding>) {
+        let key = |finding: &Finding| {
+            let Place { line, used_at, address, .. } = finding.consumer;
+            (line, used_at, address, finding.rule, finding.wait.map(|wait| wait.counter))
+        };
+        let mut shown = FxHashMap::<_, usize>::default();
+        findings.iter().for_each(|finding| *shown.entry(key(finding)).or_default() += 1);
+        each_error.retain(|error| {
+            shown.get_mut(&key(error)).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+        });
+        self.findings.extend(findings);
+        self.hidden.extend(each_error);
     }
 }
 

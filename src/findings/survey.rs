@@ -1,12 +1,14 @@
 //! Runs the checks on each function of a file, and puts what they find in the file's own terms.
 
+use std::ptr;
+
 use rustc_hash::FxHashMap;
 
 use super::report::{Finding, NeedlessWait, Place, Race, Report, Surplus, Wait};
 use super::savings::savings;
 use crate::Error;
-use crate::hazard::{Rule, RuleSet, Shortfall, WaitStates, require_complete};
-use crate::ir::{BlockId, Function, Insertion, Issued, Operand, Origin, Site};
+use crate::hazard::{Level, Rule, RuleSet, Shortfall, WaitStates, require_complete};
+use crate::ir::{BlockId, Function, Insertion, Instruction, Issued, Operand, Origin, Site};
 use crate::isa::immediate::nop_counts;
 use crate::isa::{Counter, Cpu, Opcode};
 use crate::wait::{self, Judged, Lack, Traffic};
@@ -78,33 +80,31 @@ impl Survey {
         self.report.instructions += instructions;
         self.report.calls += calls;
 
-        let (mut findings, mut insertions) = (Vec::new(), Vec::new());
+        let (mut findings, mut each_error, mut insertions, mut judged) =
+            <(Vec<_>, Vec<_>, Vec<_>, Vec<_>)>::default();
         if source.has_waits(index) {
             let traffic = Traffic::new(function, cpu);
             let checked = wait::check(&traffic, self.rules);
             findings
                 .extend(checked.lacks.iter().map(|lack| (lack.consumer.member.origin, subject.lack(lack))));
+            each_error.extend(checked.each_error.iter().map(|lack| subject.lack(lack)));
             insertions.extend(checked.insertions.into_iter().filter(|one| subject.can_write(one.site)));
             if self.purpose == Purpose::Check {
-                self.add_waits(&subject, &wait::judge_waits(&traffic));
+                judged = wait::judge_waits(&traffic);
             }
         } else {
             self.report.without_waits += 1;
         }
         let shortfalls = wait_states.shortfalls();
         findings.extend(shortfalls.iter().map(|one| (one.consumer.member.origin, subject.shortfall(one))));
+        if shortfalls.iter().any(|one| one.rule.level == Level::Error) {
+            each_error.extend(wait_states.each_error().iter().map(|one| subject.shortfall(one)));
+        }
         findings.sort_by_key(|finding| finding.0);
-        self.report.findings.extend(findings.into_iter().map(|finding| finding.1));
+        self.report.add(findings.into_iter().map(|finding| finding.1).collect(), each_error);
 
         if self.purpose == Purpose::Check {
-            for (nop, present, unneeded) in wait_states.surplus() {
-                self.add_nop(Surplus {
-                    function: function.name.clone(),
-                    nop: subject.place(nop),
-                    present,
-                    unneeded,
-                });
-            }
+            self.add_notes(&subject, judged, wait_states);
             return Ok(Vec::new());
         } else if !shortfalls.is_empty() {
             let mut awaited: Vec<_> = insertions.iter().map(|one| one.site.origin()).collect();
@@ -119,6 +119,37 @@ impl Survey {
             }
         }
         Ok(insertions)
+    }
+
+    /// A wait is a wait state too, so one that could go is held to the rules as an `s_nop` is.
+    fn add_notes(
+        &mut self,
+        subject: &Subject<impl Source>,
+        mut judged: Vec<Judged>,
+        mut wait_states: WaitStates,
+    ) {
+        let can_go =
+            |(_, one): &(usize, &Judged)| one.enough.as_ref().is_some_and(|enough| enough.is_empty());
+        let idle: FxHashMap<_, _> = judged
+            .iter()
+            .enumerate()
+            .filter(can_go)
+            .map(|(at, one)| (ptr::from_ref(one.wait.instruction), at))
+            .collect();
+        let is_filler =
+            |one: &Instruction| one.opcode == Some(Opcode::S_NOP) || idle.contains_key(&ptr::from_ref(one));
+        for (filler, present, unneeded) in wait_states.surplus(is_filler) {
+            match idle.get(&ptr::from_ref(filler.instruction)) {
+                Some(&at) => _ = judged[at].enough.take_if(|_| unneeded == 0),
+                None => self.add_nop(Surplus {
+                    function: subject.function.name.clone(),
+                    nop: subject.place(filler),
+                    present,
+                    unneeded,
+                }),
+            }
+        }
+        self.add_waits(subject, &judged);
     }
 
     fn add_nop(&mut self, nop: Surplus) {
@@ -169,7 +200,7 @@ impl Survey {
 impl<S: Source> Subject<'_, S> {
     fn place(&self, Issued { instruction, member }: Issued) -> Place {
         let place = self.source.place(self.index, member.origin.expect("it was read"));
-        match member.inline_code().zip(instruction.origin).filter(|_| !std::ptr::eq(instruction, member)) {
+        match member.inline_code().zip(instruction.origin).filter(|_| !ptr::eq(instruction, member)) {
             Some((code, origin)) => Place { text: code.texts[origin.index()].clone(), ..place },
             None => place,
         }

@@ -82,6 +82,15 @@ impl<'a> Flow<'a> {
         Issued { instruction, member: self.steps[step].statement.unwrap_or(instruction) }
     }
 
+    /// The steps that may run directly after one, given the [edges](Self::forward_edges).
+    pub fn successors(&self, at: usize, forward: &[(usize, usize)]) -> impl Iterator<Item = usize> {
+        let jumps = forward[forward.partition_point(|edge| edge.0 < at)..]
+            .iter()
+            .take_while(move |edge| edge.0 == at);
+        let next = self.steps.get(at + 1).filter(|next| next.instruction.is_some()).map(|_| at + 1);
+        jumps.map(|edge| edge.1).chain(next)
+    }
+
     /// Every edge turned round, sorted.
     pub fn forward_edges(&self) -> Vec<(usize, usize)> {
         let mut edges: Vec<_> = self.edges.iter().map(|&(to, from)| (from, to)).collect();

@@ -6,7 +6,7 @@ use super::pass::{Found, Padder};
 use super::table::{COMPLETE, RULES, Scope};
 use super::{Level, Rule, RuleSet, Rules};
 use crate::Error;
-use crate::ir::{Function, Issued, Origin};
+use crate::ir::{Function, Instruction, Issued, Origin};
 use crate::isa::Cpu;
 
 /// Two instructions that are too close.
@@ -77,10 +77,20 @@ impl<'f> WaitStates<'f> {
         all.into_iter().map(|(rule, found)| self.shortfall(rule, found)).collect()
     }
 
-    /// After [`Self::shortfalls`]: each `s_nop`, its wait states, and how many of them no rule needs, be it only a
-    /// note or turned off.
-    pub fn surplus(&mut self) -> Vec<(Issued<'f>, u32, u32)> {
-        let nops = Padder::new(&mut self.flow, Rules::among(self.cpu, RuleSet::ALL)).surplus();
+    /// Each consumer's worst error if none is repaired.
+    pub fn each_error(&mut self) -> Vec<Shortfall<'f>> {
+        let padding: Vec<_> =
+            self.flow.steps.iter_mut().map(|step| std::mem::take(&mut step.padding)).collect();
+        let found =
+            Padder::new(&mut self.flow, Rules::among(self.cpu, self.rules.errors(self.cpu))).each_pair();
+        self.flow.steps.iter_mut().zip(padding).for_each(|(step, own)| step.padding = own);
+        found.into_iter().map(|found| self.shortfall(&RULES[found.hazard.row.rule], found)).collect()
+    }
+
+    /// After [`Self::shortfalls`], and last: each instruction that `can_go`, its wait states, and how many of
+    /// them no rule needs, be it only a note or turned off.
+    pub fn surplus(&mut self, can_go: impl Fn(&Instruction) -> bool) -> Vec<(Issued<'f>, u32, u32)> {
+        let nops = Padder::new(&mut self.flow, Rules::among(self.cpu, RuleSet::ALL)).surplus(can_go);
         nops.into_iter().map(|(at, present, unneeded)| (self.flow.issued(at), present, unneeded)).collect()
     }
 

@@ -6,9 +6,9 @@ use super::RuleSet;
 use super::class::{OperandTags, RegisterKind, Role};
 use super::profile::{Profile, hardware_register, registers};
 use super::table::{Counted, Link, RULES, Row, RowSet, Rule, Scope, When, rows};
-use crate::ir::Instruction;
+use crate::ir::{Instruction, Register};
 use crate::isa::immediate::NOP_COUNT_MASK;
-use crate::isa::{Cpu, Opcode, OpcodeFlags};
+use crate::isa::{Cpu, Opcode, OpcodeFlags, PhysicalRegister};
 
 /// An instruction with its profile.
 pub(crate) type Profiled<'a> = (&'a Instruction, &'a Profile);
@@ -209,10 +209,19 @@ impl Row {
         self.waits[usize::from(producer.passes)]
     }
 
-    /// Whether it links the two by a scalar register.
+    /// Whether the producer's operand is a scalar register.
     pub fn is_on_scalars(&self) -> bool {
-        self.link != Link::None
-            && !self.producer.operands.intersects(OperandTags::of(Role::all(), RegisterKind::VECTOR))
+        !self.producer.operands.intersects(OperandTags::of(Role::all(), RegisterKind::VECTOR))
+    }
+
+    /// EXEC or VCC, if the row is about any write of one of them.
+    pub fn whole_register(&self) -> Option<Register> {
+        let mut named =
+            [(RegisterKind::EXEC, PhysicalRegister::EXEC), (RegisterKind::VCC, PhysicalRegister::VCC)]
+                .into_iter();
+        named
+            .find(|named| self.producer.operands == OperandTags::of(Role::WRITE, named.0))
+            .map(|named| Register::Physical(named.1))
     }
 
     /// Whether the row holds between two instructions, each of which matches its side.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::class::Class;
 use super::flow::Flow;
-use super::table::{Row, RowSet, Scope, When};
+use super::table::{Link, Row, RowSet, Scope, When};
 use super::{Profile, Rules};
 use crate::ir::{Instruction, Register};
 use crate::isa::{Bank, OpcodeFlags, PhysicalRegister};
@@ -59,7 +59,10 @@ impl Visit {
 
     /// Whether all that the row links the two by has been written again since.
     fn has_rewritten(&self, row: &Row, producer: &Instruction, consumer: &Instruction) -> bool {
-        let linked = || scalar_words(producer, true) & scalar_words(consumer, false);
+        let linked = || match row.link {
+            Link::None => words_of(row.whole_register().into_iter()) & scalar_words(producer, true),
+            _ => scalar_words(producer, true) & scalar_words(consumer, false),
+        };
         self.rewritten != 0 && row.is_on_scalars() && linked() != 0 && linked() & !self.rewritten == 0
     }
 
@@ -189,16 +192,20 @@ fn has_third(flow: &Flow, row: &Row, producer: Visit, consumer: usize, passed: C
 
 /// A bit for each SGPR that it writes, or reads, and for each of the special registers up to M0.
 fn scalar_words(instruction: &Instruction, written: bool) -> u128 {
+    words_of(
+        instruction.registers().filter(|operand| operand.is_def() == written).map(|operand| operand.register),
+    )
+}
+
+fn words_of(registers: impl Iterator<Item = Register>) -> u128 {
     /// The special registers come after the SGPRs.
     const SPECIAL: u16 = 106;
-    let words = instruction.registers().filter(|operand| operand.is_def() == written).map(|operand| {
-        match operand.register {
-            Register::Physical(register @ PhysicalRegister { bank: Bank::Sgpr | Bank::Special, .. }) => {
-                let first = register.first / 2 + if register.bank == Bank::Special { SPECIAL } else { 0 };
-                ((1_u128 << register.halves.div_ceil(2).min(32)) - 1).checked_shl(first.into()).unwrap_or(0)
-            }
-            _ => 0,
+    let words = registers.map(|register| match register {
+        Register::Physical(register @ PhysicalRegister { bank: Bank::Sgpr | Bank::Special, .. }) => {
+            let first = register.first / 2 + if register.bank == Bank::Special { SPECIAL } else { 0 };
+            ((1_u128 << register.halves.div_ceil(2).min(32)) - 1).checked_shl(first.into()).unwrap_or(0)
         }
+        _ => 0,
     });
     words.fold(0, |all, own| all | own)
 }

@@ -38,6 +38,7 @@ pub fn check_object(object: &CodeObject, options: &Options) -> Result<Report, Er
             surplus,
             needless_waits,
             waivers,
+            hidden,
         } = assembly::check_listing(listing, options)?;
         all.functions += functions;
         all.instructions += instructions;
@@ -47,6 +48,7 @@ pub fn check_object(object: &CodeObject, options: &Options) -> Result<Report, Er
         all.surplus.extend(surplus);
         all.needless_waits.extend(needless_waits);
         all.waivers.extend(waivers);
+        all.hidden.extend(hidden);
         Ok(())
     })?;
     Ok(all)

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::comments::Comments;
 use crate::Error;
-use crate::findings::{Report, Waiver};
+use crate::findings::{Finding, Report, Waiver};
 use crate::hazard::Rule;
 use crate::reading::{after_marks, excerpt};
 
@@ -55,9 +55,13 @@ impl Waivers {
 
     /// Moves each waived finding to its waiver.
     pub fn apply(mut self, report: &mut Report) {
-        for finding in std::mem::take(&mut report.findings) {
+        let waiver_of = |finding: &Finding| {
             let mut lines = [finding.consumer.line].into_iter().chain(finding.consumer.used_at);
-            match lines.find_map(|line| self.covering.get(&(line, finding.rule))) {
+            lines.find_map(|line| self.covering.get(&(line, finding.rule)))
+        };
+        report.reveal(|finding| waiver_of(finding).is_some());
+        for finding in std::mem::take(&mut report.findings) {
+            match waiver_of(&finding) {
                 Some(&index) => self.list[index].findings.push(finding),
                 None => report.findings.push(finding),
             }

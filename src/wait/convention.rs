@@ -11,7 +11,7 @@ use crate::ir::{BlockId, FlowState, Instruction};
 use crate::isa::{Bank, Counter, Opcode, OpcodeFlags};
 
 /// A caller waits for none of its loads, and takes all to be complete after the call. A callee is a function that
-/// returns, or a part of one that no jump leads to, if that function has loads in flight at a call.
+/// returns, or a part of one that no jump leads to, if that function has a load or an LDS access in flight at a call.
 pub fn unawaited_entries<'f>(traffic: &Traffic<'f>) -> Vec<Lack<'f>> {
     let Traffic { function, steps, blocks, cpu, .. } = traffic;
     let ends_in = |block: BlockId, test: fn(&Instruction) -> bool| {
@@ -19,7 +19,7 @@ pub fn unawaited_entries<'f>(traffic: &Traffic<'f>) -> Vec<Lack<'f>> {
     };
     let mut open: Vec<_> =
         blocks.indices().filter(|&block| ends_in(block, |last| last.leaves_function())).collect();
-    if open.is_empty() {
+    if open.is_empty() && !steps.iter().any(|step| step.instruction.is(OpcodeFlags::CALL)) {
         return Vec::new();
     }
     let is_kernel = function.attributes.work_item_ids.is_some()
@@ -29,9 +29,11 @@ pub fn unawaited_entries<'f>(traffic: &Traffic<'f>) -> Vec<Lack<'f>> {
     for block in blocks.indices() {
         traffic.walk(block, |step, state| {
             calls_with_loads |= steps[step].instruction.is(OpcodeFlags::CALL)
-                && state
-                    .iter()
-                    .any(|one| one.access.loaded().is_some() && one.doubt.is_none() && !is_unseen(one));
+                && state.iter().any(|one| {
+                    (one.access.loaded().is_some() || one.access.lds_effect().is_some())
+                        && one.doubt.is_none()
+                        && !is_unseen(one)
+                });
         });
     }
     let (predecessors, mut returns) = (function.predecessors(), FixedBitSet::with_capacity(blocks.len()));
@@ -40,11 +42,11 @@ pub fn unawaited_entries<'f>(traffic: &Traffic<'f>) -> Vec<Lack<'f>> {
         returns.insert(block.index());
     }
     let is_callee = |&block: &BlockId| match block.index() {
-        0 => !is_kernel,
+        0 => !is_kernel && returns[0],
         _ => calls_with_loads && predecessors[block].is_empty(),
     };
     let mut found = Vec::new();
-    for block in returns.ones().map(BlockId::new).filter(is_callee) {
+    for block in blocks.indices().filter(is_callee) {
         let own = &steps[blocks[block].clone()];
         let is_idle = |one: &Instruction| {
             touched(one).all(|(register, _)| register.bank() == Bank::Special) && !one.is(OpcodeFlags::CALL)

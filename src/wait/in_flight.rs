@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 
 use crate::ir::{BlockId, FlowState, Instruction, Operand, OperandFlags, Register};
-use crate::isa::{Bank, Counter, Cpu, Opcode, OpcodeFlags};
+use crate::isa::{Bank, Counter, Cpu, Opcode, OpcodeFlags, PhysicalRegister};
 
 /// An access that one counter still counts.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ pub struct Pending<'f> {
     pub(super) trips: u8,
     /// Whether it stands for all others of its opcode and result, which any wait for it completes too. That bounds
     /// the state in code with few waits.
-    is_for_kind: bool,
+    pub(super) is_for_kind: bool,
     trail: Trail,
 }
 
@@ -233,6 +233,7 @@ impl<'f> InFlight<'f> {
                 && pending.in_order
                 && user.completes_in_order(cpu)
                 && user.counters(cpu).contains(&pending.counter)
+                && is_sample(user) == is_sample(pending.access)
                 && pending.counter.writes_in_order(cpu);
             Some((pending, follows))
         })
@@ -268,6 +269,13 @@ impl FlowState for InFlight<'_> {
     }
 }
 
+/// Samples are counted in order with loads, but may write their results out of order with them.
+fn is_sample(access: &Instruction) -> bool {
+    access.opcode.is_some_and(|opcode| {
+        opcode.is(OpcodeFlags::IMAGE) && ["SAMPLE", "GATHER"].iter().any(|part| opcode.name().contains(part))
+    })
+}
+
 /// Bits of which two registers that overlap share one. It spares most comparisons.
 fn hashed(register: Register) -> u64 {
     match register {
@@ -294,7 +302,11 @@ pub(super) fn touched(user: &Instruction) -> impl Iterator<Item = (Register, boo
         {
             // A load of half a register names the other half as an input, and does not read it.
             let is_kept = is_plain_load && user.opcode.is_some_and(|opcode| opcode.tied_to(index).is_some());
-            Some((operand.register, operand.is_def() || is_kept))
+            let register = match operand.register {
+                Register::Physical(PhysicalRegister::VCCZ) => Register::Physical(PhysicalRegister::VCC),
+                other => other,
+            };
+            Some((register, operand.is_def() || is_kept))
         }
         _ => None,
     })

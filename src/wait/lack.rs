@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::demands::is_event;
 use super::in_flight::Doubt;
 use super::{InFlight, Pending};
 use crate::hazard::{Level, Rule, RuleSet};
@@ -94,8 +95,21 @@ pub(super) fn awaited<'f>(
             add(Rule::LDS_LOAD_OVERWRITE, pending);
         }
     }
-    if user.is_return() {
-        state.iter().filter(|one| one.result.is_some()).for_each(|one| add(Rule::LOAD_AT_RETURN, one));
+    if user.leaves_function() {
+        // A tail call may count on its callee's opening wait, and a subroutine on its caller's.
+        for one in state
+            .iter()
+            .filter(|one| one.access.opcode != Some(Opcode::BUFFER_INV) && is_event(one.access, cpu))
+        {
+            add(
+                if user.is_return() && one.result.is_some() {
+                    Rule::LOAD_AT_RETURN
+                } else {
+                    Rule::ACCESS_AT_EXIT
+                },
+                one,
+            );
+        }
     } else if is_store_to_memory(user) {
         let is_write_back = |one: &&Pending| one.access.opcode == Some(Opcode::BUFFER_WBL2);
         state.iter().filter(is_write_back).for_each(|one| add(Rule::WRITE_BACK, one));

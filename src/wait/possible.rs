@@ -10,10 +10,10 @@ use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use super::Traffic;
 use super::conditions::{Conditions, Test, written};
+use super::{Pending, Traffic};
 use crate::ir::{BlockId, FlowState, Instruction, Register};
-use crate::isa::{Counter, Opcode, OpcodeFlags, PhysicalRegister};
+use crate::isa::{Opcode, OpcodeFlags, PhysicalRegister};
 
 /// Conditions that have changed this often at one block are given up.
 const MOST_CHANGES: u8 = 6;
@@ -21,8 +21,18 @@ const MOST_CHANGES: u8 = 6;
 const WORK_PER_STEP: usize = 2000;
 const MOST_WORK: usize = 1 << 24;
 
-/// The accesses of one opcode to one register, which one entry of the accesses in flight stands for.
-type Kind = (Option<Opcode>, Option<Register>, u8);
+/// The accesses that one entry of those in flight stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Source {
+    Kind(Option<Opcode>, Option<Register>),
+    One(*const Instruction),
+}
+
+impl Source {
+    fn of(access: &Instruction, is_for_kind: bool) -> Self {
+        if is_for_kind { Self::Kind(access.opcode, access.loaded()) } else { Self::One(access) }
+    }
+}
 
 pub(super) struct Paths<'a, 'f> {
     traffic: &'a Traffic<'f>,
@@ -33,7 +43,7 @@ pub(super) struct Paths<'a, 'f> {
     events: IndexVec<BlockId, Vec<usize>>,
     /// The block and the step of each instruction, by its address.
     places: FxHashMap<*const Instruction, (BlockId, usize)>,
-    starts: RefCell<FxHashMap<Kind, IndexVec<BlockId, Cases>>>,
+    starts: RefCell<FxHashMap<(Source, u8), IndexVec<BlockId, Cases>>>,
     work_left: Cell<usize>,
 }
 
@@ -105,27 +115,29 @@ impl<'a, 'f> Paths<'a, 'f> {
         Self { traffic, tests, tested, events, places, starts: RefCell::default(), work_left }
     }
 
-    /// Whether `load`, or another of its opcode and result, can be in flight on `counter` before `user`.
-    pub fn can_be_in_flight(&self, load: &Instruction, counter: Counter, user: &Instruction) -> bool {
+    /// Whether what an entry stands for can be in flight before `user`.
+    pub fn can_be_in_flight(&self, load: &Pending, user: &Instruction) -> bool {
         let mut known = self.starts.borrow_mut();
-        let starts = known.entry((load.opcode, load.loaded(), counter as u8)).or_insert_with(|| {
-            if self.work_left.get() == 0 {
-                return IndexVec::new();
-            }
-            self.traffic.function.at_block_starts(Cases::default(), |block, cases| {
-                self.run(block, usize::MAX, load, counter, cases);
-                cases.test = self.tests[block].clone();
-            })
-        });
+        let starts = known
+            .entry((Source::of(load.access, load.is_for_kind), load.counter as u8))
+            .or_insert_with(|| {
+                if self.work_left.get() == 0 {
+                    return IndexVec::new();
+                }
+                self.traffic.function.at_block_starts(Cases::default(), |block, cases| {
+                    self.run(block, usize::MAX, load, cases);
+                    cases.test = self.tests[block].clone();
+                })
+            });
         let (block, step) = self.places[&std::ptr::from_ref(user)];
         let Some(mut cases) = starts.get(block).cloned() else { return true };
-        self.run(block, step, load, counter, &mut cases);
+        self.run(block, step, load, &mut cases);
         // What only an impossible path leads to is left as it was found.
         self.work_left.get() == 0 || cases.by_count.is_empty() || cases.by_count.keys().any(Option::is_some)
     }
 
-    fn run(&self, block: BlockId, end: usize, load: &Instruction, counter: Counter, cases: &mut Cases) {
-        let (cpu, events) = (self.traffic.cpu, &self.events[block]);
+    fn run(&self, block: BlockId, end: usize, load: &Pending, cases: &mut Cases) {
+        let (cpu, events, counter) = (self.traffic.cpu, &self.events[block], load.counter);
         self.work_left.set(self.work_left.get().saturating_sub((events.len() + 4) * cases.by_count.len()));
         if self.work_left.get() == 0 {
             return cases.by_count.clear();
@@ -138,16 +150,13 @@ impl<'a, 'f> Paths<'a, 'f> {
             if let Some(count) = own.map(|wait| wait.1).or(drains) {
                 cases.by_count.split_off(&Some(count));
             }
-            if one.counters(cpu).contains(&counter)
-                && one.completes_in_order(cpu)
-                && load.completes_in_order(cpu)
-            {
+            if one.counters(cpu).contains(&counter) && one.completes_in_order(cpu) && load.in_order {
                 let later = std::mem::take(&mut cases.by_count)
                     .into_iter()
                     .map(|(count, case)| (count.map(|count| count + 1), case));
                 cases.by_count = later.filter(|case| case.0 != Some(counter.limit(cpu))).collect();
             }
-            if (one.opcode, one.loaded()) == (load.opcode, load.loaded())
+            if Source::of(one, load.is_for_kind) == Source::of(load.access, load.is_for_kind)
                 && let Some((conditions, _)) = cases.by_count.get(&None).cloned()
             {
                 cases.add(Some(0), conditions);

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::addresses::{Reach, reaches};
 use super::lack::{LONGEST_PATH, Lack, Rivals};
+use super::possible::Paths;
 use super::traffic::is_unseen;
 use super::{InFlight, Pending, Traffic};
 use crate::hazard::{Rule, RuleSet};
@@ -28,6 +29,7 @@ struct Races<'a, 'f> {
     users: Vec<usize>,
     reaches: OnceCell<FxHashMap<usize, Reach>>,
     shares_barriers: OnceCell<bool>,
+    paths: OnceCell<Paths<'a, 'f>>,
 }
 
 /// What follows a barrier, up to the next.
@@ -41,7 +43,14 @@ struct Interval {
 pub fn races<'f>(traffic: &Traffic<'f>, rules: RuleSet) -> Vec<Lack<'f>> {
     let users =
         (0..traffic.steps.len()).filter(|&step| effect(traffic.steps[step].instruction).is_some()).collect();
-    let races = Races { traffic, rules, users, reaches: OnceCell::new(), shares_barriers: OnceCell::new() };
+    let races = Races {
+        traffic,
+        rules,
+        users,
+        reaches: OnceCell::new(),
+        shares_barriers: OnceCell::new(),
+        paths: OnceCell::new(),
+    };
     let mut found = Vec::new();
     for block in traffic.blocks.indices().filter(|_| !races.users.is_empty()) {
         // The last race with a transfer, and which issue of which access that is.
@@ -87,9 +96,11 @@ fn writes(effect: LdsEffect) -> bool {
     matches!(effect, LdsEffect::Write | LdsEffect::Fill)
 }
 
-impl<'f> Races<'_, 'f> {
+impl<'a, 'f> Races<'a, 'f> {
     fn at_barrier(&self, block: BlockId, barrier: usize, state: &InFlight<'f>) -> Vec<Lack<'f>> {
         let interval = OnceCell::new();
+        let size = self.traffic.function.attributes.work_group_size;
+        let is_one_wave = size.is_some_and(|size| size.1 <= self.traffic.cpu.wave_size());
         let kinds = [
             (Rule::WRITE_AT_BARRIER, LdsEffect::Write),
             (Rule::READ_AT_BARRIER, LdsEffect::Read),
@@ -103,7 +114,8 @@ impl<'f> Races<'_, 'f> {
             let is_sure = |one: &Pending, (user, is_reached_by_all): (usize, bool)| {
                 // Only a transfer races with its own wave.
                 self.surely_meet(one.id, user)
-                    && (kind == LdsEffect::Fill || is_reached_by_all && self.shares_barriers())
+                    && (kind == LdsEffect::Fill
+                        || is_reached_by_all && !is_one_wave && self.shares_barriers())
             };
             let sure =
                 open.iter().filter_map(|&one| Some((one, users.iter().find(|&&user| is_sure(one, user))?.0)));
@@ -160,7 +172,12 @@ impl<'f> Races<'_, 'f> {
         state: &InFlight<'f>,
         pairs: Vec<(&Pending<'f>, usize)>,
     ) -> Option<Lack<'f>> {
-        let &(newest, user) = pairs.iter().min_by_key(|pair| pair.0.count)?;
+        let is_possible = |&&(one, _): &&(&Pending, usize)| {
+            let Traffic { steps, .. } = self.traffic;
+            let paths = self.paths.get_or_init(|| Paths::new(self.traffic));
+            paths.can_be_in_flight(one, steps[at].instruction)
+        };
+        let &(newest, user) = pairs.iter().filter(is_possible).min_by_key(|pair| pair.0.count)?;
         let lack = self.race(Rule::LDS_RACE, block, at, state, &[newest], &[user])?;
         Some(Lack { site: Some(lack.consumer.site()), ..lack })
     }

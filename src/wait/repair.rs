@@ -41,14 +41,28 @@ pub fn repair<'f>(
     demands: &Demands,
     allowed: Option<&[AtBarrier]>,
 ) -> Result<Repair<'f>, Misaligned> {
-    repair_on_paths(function, cpu, rules, &|_, _| true, demands, allowed)
+    repair_by(
+        function,
+        cpu,
+        Method { rules, is_possible: &|_, _| true, assumes_repairs: true },
+        demands,
+        allowed,
+    )
 }
 
-pub(super) fn repair_on_paths<'f>(
+/// How the waits that a rule asks for are found.
+#[derive(Clone, Copy)]
+pub(super) struct Method<'a> {
+    pub rules: RuleSet,
+    pub is_possible: IsPossible<'a>,
+    /// Whether what follows a missing wait is judged as if it were there.
+    pub assumes_repairs: bool,
+}
+
+pub(super) fn repair_by<'f>(
     function: &'f Function,
     cpu: Cpu,
-    rules: RuleSet,
-    is_possible: IsPossible,
+    method: Method,
     demands: &Demands,
     allowed: Option<&[AtBarrier]>,
 ) -> Result<Repair<'f>, Misaligned> {
@@ -65,8 +79,7 @@ pub(super) fn repair_on_paths<'f>(
         let (event, barrier) = firsts[block];
         let mut walk = RepairPass {
             cpu,
-            rules,
-            is_possible,
+            method,
             demands,
             allowed,
             added_events,
@@ -107,8 +120,7 @@ struct Shelter {
 /// One pass through one block.
 struct RepairPass<'a, 'f> {
     cpu: Cpu,
-    rules: RuleSet,
-    is_possible: IsPossible<'a>,
+    method: Method<'a>,
     demands: &'a Demands,
     allowed: Option<&'a [AtBarrier]>,
     /// See [`Demands::align`].
@@ -153,7 +165,7 @@ impl<'a, 'f> RepairPass<'a, 'f> {
             return;
         }
         if let Some(waits) = issued.waits(cpu) {
-            let wait = if self.rules.has(Rule::COUNT_OUT_OF_ORDER) {
+            let wait = if self.method.rules.has(Rule::COUNT_OUT_OF_ORDER) {
                 InFlight::wait_as_llvm
             } else {
                 InFlight::wait
@@ -161,10 +173,10 @@ impl<'a, 'f> RepairPass<'a, 'f> {
             return waits.iter().for_each(|&(counter, count)| wait(state, counter, count));
         }
         let mut waits = Waits::new();
-        for (rule, pending) in awaited(issued, state, self.rules, self.is_possible, cpu) {
+        for (rule, pending) in awaited(issued, state, self.method.rules, self.method.is_possible, cpu) {
             let wait = state.wait_for(&pending);
             self.reasons.push((pending, Lack { wait: Some(wait), ..Lack::new(rule, consumer, consumer) }));
-            waits.push(wait);
+            waits.extend(self.method.assumes_repairs.then_some(wait));
         }
         if !is_event(issued, cpu) {
             self.insert(&waits, site, state);

@@ -6,7 +6,7 @@ use index_vec::IndexVec;
 
 use super::{InFlight, Pending};
 use crate::ir::{BlockId, Function, Issued};
-use crate::isa::{Counter, Cpu, OpcodeFlags};
+use crate::isa::{Counter, Cpu, Opcode, OpcodeFlags};
 
 /// From here on, an id stands for accesses of one counter that cannot be seen.
 const UNSEEN: usize = usize::MAX - Counter::COUNT;
@@ -58,7 +58,12 @@ impl<'f> Traffic<'f> {
     /// Returns whether the work was within the limits, which bind only an exact analysis.
     fn settle(&mut self) -> bool {
         let mut entry = InFlight::default();
-        if self.steps.iter().any(|step| step.instruction.leaves_function()) {
+        // A callee that never returns shows only by its opening wait.
+        let opens_with_wait =
+            self.steps.first().is_some_and(|first| first.instruction.waits(self.cpu).is_some());
+        if opens_with_wait && self.function.attributes.work_item_ids.is_none()
+            || self.steps.iter().any(|step| step.instruction.leaves_function())
+        {
             self.add_unseen(0, &mut entry);
         }
         let mut work_left = Some(MOST_WORK.min(WORK_PER_STEP * self.steps.len().max(MOST_IN_FLIGHT)));
@@ -112,6 +117,10 @@ impl<'f> Traffic<'f> {
             || one.opcode.is_some_and(|opcode| opcode.name().starts_with("S_SENDMSG"))
         {
             // A message raises a counter, and no source says that these others do not.
+            self.add_unseen(step, state);
+        }
+        // LLVM 22 does not count it, and so needs the stricter wait.
+        if one.opcode == Some(Opcode::BUFFER_INV) {
             self.add_unseen(step, state);
         }
     }

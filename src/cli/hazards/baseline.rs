@@ -65,6 +65,7 @@ impl<'a> BaselineFile<'a> {
             Verdict::Refused(_) => current.is_refused = true,
             Verdict::PassedOver(_) => current.unchecked.extend(subject.cpu().map(Into::into)),
             Verdict::Checked(checked) => {
+                checked.report.reveal(|_| true);
                 checked.baselined = current.unused.take(subject.cpu(), &mut checked.report.findings);
                 if self.args.update_baseline {
                     self.added += checked.report.findings.len();

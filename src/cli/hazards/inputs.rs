@@ -9,8 +9,8 @@ use wavesched::ci::Refusal;
 
 use super::jobs;
 
-/// Of assembly and MIR. Triton's cache has the last.
-const EXTENSIONS: [&str; 4] = ["s", "asm", "mir", "amdgcn"];
+/// Of files that must have code, whatever is in them. Triton's cache has `.amdgcn`.
+const EXTENSIONS: [&str; 7] = ["s", "asm", "mir", "amdgcn", "co", "hsaco", "hipfb"];
 
 /// A file to check.
 pub struct Input {
@@ -39,7 +39,7 @@ fn in_folder(folder: &Path) -> Vec<Input> {
     for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
         match entry {
             Ok(entry) if entry.file_type().is_file() => {
-                if is_source(entry.path()) || jobs::may_have_device_code(entry.path()) {
+                if is_named_as_code(entry.path()) || jobs::may_have_device_code(entry.path()) {
                     inputs.push(Input { path: entry.into_path(), refusal: None });
                 }
             }
@@ -48,7 +48,8 @@ fn in_folder(folder: &Path) -> Vec<Input> {
                 let path = error.path().unwrap_or(folder).to_owned();
                 // A link back to a folder above, or to nothing, hides no code.
                 let cause = error.into_io_error();
-                let cause = cause.filter(|cause| cause.kind() != io::ErrorKind::NotFound || is_source(&path));
+                let cause =
+                    cause.filter(|cause| cause.kind() != io::ErrorKind::NotFound || is_named_as_code(&path));
                 inputs.extend(cause.map(|cause| Input { path, refusal: Some(cause.into()) }));
             }
         }
@@ -63,6 +64,6 @@ fn in_folder(folder: &Path) -> Vec<Input> {
     inputs
 }
 
-fn is_source(path: &Path) -> bool {
+fn is_named_as_code(path: &Path) -> bool {
     path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
 }

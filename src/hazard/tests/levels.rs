@@ -123,3 +123,39 @@ fn only_a_field_with_vskip_holds_up_vector_instructions() {
         );
     }
 }
+
+#[test]
+fn a_salu_write_of_all_of_exec_ends_the_error_too() {
+    let text = |restore: &str| format!("v_cmpx_eq_u32 vcc, v0, v1\n{restore}\nv_readfirstlane_b32 s2, v5");
+    assert_eq!(levels("gfx942", &text("s_mov_b64 exec, -1")), [("sgpr-rewritten", Level::Warning, 3)]);
+    assert_eq!(levels("gfx942", &text("s_mov_b32 exec_lo, -1")), [("exec-lane", Level::Error, 3)]);
+}
+
+#[test]
+fn padding_beside_code_that_cannot_be_seen_is_not_surplus() {
+    let far = filler(25);
+    for text in [
+        format!("v_readfirstlane_b32 s4, v0\ns_nop 4\ns_swappc_b64 s[30:31], s[8:9]\n{far}s_nop 0\ns_endpgm"),
+        format!("s_swappc_b64 s[30:31], s[8:9]\ns_nop 4\n{far}s_nop 0\ns_endpgm"),
+        format!("s_waitcnt 0\ns_nop 4\n{far}s_nop 0\n{far}s_nop 4\ns_setpc_b64 s[30:31]"),
+    ] {
+        let surplus = checked("gfx942", &text).surplus;
+        assert_eq!(
+            surplus.iter().map(|nop| nop.nop.text.as_str()).collect::<Vec<_>>(),
+            ["s_nop 0"],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_waived_error_hides_no_other() {
+    let text = mfma(0) + "v_mov_b32 v8, v0 ; wavesched: allow(mfma-valu-read)\nv_mov_b32 v9, v1";
+    assert_eq!(levels("gfx942", &text), [("mfma-valu-read", Level::Error, 6)]);
+    let text = "ds_read_b32 v2, v0\nds_read_b32 v3, v0\nv_mov_b32 v8, v3 ; wavesched: allow(load-in-flight)\nv_mov_b32 v9, v2";
+    assert_eq!(checked("gfx942", text).findings.iter().map(|one| one.consumer.line).collect::<Vec<_>>(), [4]);
+    let mut plain = checked("gfx942", &text.replace("allow", ""));
+    assert_eq!(plain.findings.len(), 1);
+    plain.reveal(|_| true);
+    assert_eq!(plain.findings.len(), 2);
+}

@@ -79,5 +79,22 @@ fn a_wait_for_earlier_trips_or_for_one_path_stays() {
 #[test]
 fn a_callee_keeps_the_wait_for_its_callers_loads() {
     assert_eq!(notes("s_waitcnt vmcnt(0) lgkmcnt(0)\nv_mov_b32 v0, v1\ns_setpc_b64 s[30:31]"), []);
-    assert_eq!(notes("s_waitcnt 0\nv_mov_b32 v0, v1\ns_endpgm"), [(1, String::new())]);
+    assert_eq!(notes("s_waitcnt 0\nv_mov_b32 v0, v1\ns_waitcnt 0\ns_endpgm"), [(3, String::new())]);
+}
+
+#[test]
+fn a_wait_that_is_also_a_wait_state_stays() {
+    let text = "v_exp_f32 v0, v1\ns_waitcnt lgkmcnt(0)\nv_mov_b32 v2, v0\ns_endpgm";
+    assert_eq!(notes(text), []);
+    assert_eq!(notes(&text.replace("v2, v0", "v2, v1")), [(2, String::new())]);
+}
+
+#[test]
+fn no_count_rises_past_an_invalidate() {
+    assert_eq!(
+        notes(
+            "global_load_dword v0, v1, s[0:1]\nbuffer_inv sc1\ns_waitcnt vmcnt(0)\nv_mov_b32 v1, v0\ns_endpgm"
+        ),
+        []
+    );
 }

@@ -167,3 +167,11 @@ fn a_function_that_is_too_much_work_is_still_checked_without_addresses() {
     assert_eq!(rules(&text("s_waitcnt vmcnt(0)\n")), ["load-in-flight"]);
     assert_eq!(checked(CPU, &text("")).needless_waits, []);
 }
+
+#[test]
+fn no_race_is_sure_on_an_impossible_path() {
+    let text = "v_mov_b32 v1, 0\ns_cmp_eq_u32 s4, 0\ns_cbranch_scc1 a\nds_write_b32 v1, v2\na: s_cmp_eq_u32 s4, 0\n\
+                s_cbranch_scc1 b\ns_waitcnt 0\nb: s_barrier\nds_read_b32 v3, v1\ns_endpgm";
+    assert_eq!(rules(text), ["write-at-barrier"]);
+    assert_eq!(rules(&text.replace("a: s_cmp_eq_u32 s4", "a: s_cmp_eq_u32 s5")), ["lds-race"]);
+}

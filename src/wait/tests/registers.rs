@@ -158,3 +158,36 @@ fn mir_is_checked_once_llc_has_added_its_waits() {
         assert_eq!((report.findings, report.without_waits), (vec![], 1));
     }
 }
+
+#[test]
+fn no_call_loses_what_is_in_flight() {
+    let call = "s_call_b64 s[20:21], f\ns_endpgm\nf:";
+    assert_eq!(rules(&format!("{call} ds_read_b32 v2, v0\ns_setpc_b64 s[20:21]")), ["access-at-exit"]);
+    assert_eq!(rules("s_waitcnt 0\nds_write_b32 v1, v0\ns_setpc_b64 s[30:31]"), ["access-at-exit"]);
+    assert_eq!(rules(&format!("ds_write_b32 v1, v0\n{call} s_setpc_b64 s[20:21]")), ["callee-entry"; 2]);
+    assert_eq!(rules(&format!("ds_read_b32 v1, v0\n{call} v_mov_b32 v2, v1\ns_endpgm")), ["callee-entry"; 2]);
+}
+
+#[test]
+fn odd_readers_and_spellings_are_seen() {
+    assert_eq!(rules("s_load_dwordx2 vcc, s[0:1], 0\nv_mov_b32 v0, src_vccz"), ["load-in-flight"]);
+    assert_eq!(
+        rules("global_load_dword v0, v1, s[0:1]\ns_waitcnt vmcnt(0) vmcnt(1)\nv_mov_b32 v1, v0"),
+        ["load-in-flight"]
+    );
+    let text = "image_sample v0, v[4:5], s[8:15], s[16:19] dmask:0x1\nglobal_load_dword v0, v1, s[0:1]";
+    assert_eq!(checked("gfx908:xnack-", text).findings[0].rule, "load-in-flight");
+}
+
+#[test]
+fn a_repair_keeps_an_address_that_counts_from_the_pc() {
+    let text = |wait: &str, more: &str| {
+        format!(
+            "ds_read_b32 v2, v0\ns_getpc_b64 s[4:5]\n{wait}v_mov_b32 v3, v2\ns_add_u32 s4, s4, d@rel32@lo+8{more} ; low\n\
+             s_addc_u32 s5, d@gotpcrel32@hi+16{more}, s5\ns_endpgm"
+        )
+    };
+    assert_eq!(repaired(&text("", "")), text("s_waitcnt lgkmcnt(0)\n", "+4"));
+    let by_label = text("", "").replace("d@rel32@lo+8", "d");
+    assert_eq!(pad(&by_label, &on(CPU)).unwrap_err().line, Some(4));
+}
