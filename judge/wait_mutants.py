@@ -43,7 +43,7 @@ def try_kernel(wavesched: Path, every: int, path: Path) -> Counter[str]:
     stock, counts = path.read_text(), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
         kernel = Path(folder, "kernel.s")
-        check = [wavesched, "hazards", "--check", "--deny-warnings", "--baseline", Path(folder, "known"), kernel]
+        check = [str(wavesched), "hazards", "--check", "--deny-warnings", f"--baseline={folder}/known", str(kernel)]
         kernel.write_text(stock)
         subprocess.run([*check, "--update-baseline"], capture_output=True, check=True)
         for number, (change, text) in enumerate(mutants(stock)):

@@ -2,7 +2,9 @@
 
 mod report;
 mod savings;
+mod source;
 mod survey;
 
 pub use report::{Finding, NeedlessWait, Place, Race, Report, Surplus, Wait, Waiver};
-pub(crate) use survey::{Purpose, Source, Survey};
+pub(crate) use source::Source;
+pub(crate) use survey::{Purpose, Survey};

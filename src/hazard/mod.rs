@@ -13,6 +13,7 @@ mod profile;
 mod rule_set;
 mod rules;
 mod search;
+mod surplus;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
