@@ -54,7 +54,12 @@ def kernels_in(assembly):
     return {name: bodies[name] for name in KERNELS if f".amdhsa_kernel {name}\n" in assembly}
 
 
-def outcome_of(command, cpu, report):
+def errors_in(wavesched, assembly):
+    checked = execute(wavesched, "hazards", "--check", "-", input=assembly, status=None)
+    return [line for line in checked.stderr.splitlines() if ": error: " in line]
+
+
+def outcome_of(wavesched, command, cpu, report):
     done = execute(*command, status=None, timeout=600)
     outcome = Outcome([], re.findall(r"(?:warning|remark): (?:\S+:\d+:\d+: )?(.*)", done.stderr))
     if done.returncode or INTERNAL.search(done.stderr):
@@ -64,6 +69,7 @@ def outcome_of(command, cpu, report):
         assembled = execute("llvm-mc-22", *target, input=done.stdout, status=None)
         outcome.faults += [f"does not assemble: {assembled.stderr[:2000]}"] * bool(assembled.returncode)
         outcome.faults += [f"{name} is missing" for name in KERNELS if name not in kernels_in(done.stdout)]
+        outcome.faults += errors_in(wavesched, done.stdout) if cpu.startswith("gfx9") else []
         outcome.scheduled = {one["function"] for one in json.loads(report.read_text())["functions"]} & set(KERNELS)
     outcome.faults = [f"{' '.join(map(str, command))}\n{fault}" for fault in outcome.faults]
     return outcome
@@ -88,7 +94,7 @@ def compile_module(wavesched, plugin, folder, number):
         "command": [wavesched, "compile", "--cpu", cpu, "--objective", objective, "--report", report, ir],
         "plugin": [*llc, f"-load={plugin}", *switches, "-pass-remarks-missed=wavesched"],
     }
-    return stock.stdout, {route: outcome_of(commands[route], cpu, report) for route in ROUTES}
+    return stock.stdout, {route: outcome_of(wavesched, commands[route], cpu, report) for route in ROUTES}
 
 
 @pytest.fixture(scope="module")
@@ -107,8 +113,13 @@ def test_stock_compiles_500_kernels_with_every_feature(compiled):
     assert min(counts.values()) >= 20, counts
 
 
+def test_the_stock_code_has_errors_for_the_guard_to_repair(wavesched, compiled):
+    errors = "".join(error for stock, _ in compiled if "--gfx9" in stock for error in errors_in(wavesched, stock))
+    assert "write-back" in errors and "sgpr-valu" in errors
+
+
 @pytest.mark.parametrize("route", ROUTES)
-def test_no_crash_that_stock_lacks(compiled, route):
+def test_no_crash_that_stock_lacks_and_no_error_of_the_checker(compiled, route):
     faults = [fault for _, outcomes in compiled for fault in outcomes[route].faults]
     assert not faults, "\n\n".join(faults)
 

@@ -177,6 +177,15 @@ def test_no_wide_shift_takes_its_amount_from_the_last_vgpr(final, tmp_path, cpu)
     assert operands(code[place(code, "v_lshrrev_b64")])[1] != {7}
 
 
+def test_neither_does_a_wide_shift_in_inline_assembly(final, tmp_path):
+    inline = 'call i64 asm "s_nop 0\\0Av_lshrrev_b64 $0, $1, $2", "=v,{v7},v"(i32 %amount, i64 %value)'
+    source = SHIFT.replace("lshr i64 %value, %wide", inline)
+    assert re.search(r"v_lshrrev_b64 \S+ v7,", run("llc-22", TARGET, "-mcpu=gfx942", input=source))
+    (tmp_path / "shift.ll").write_text(f'target triple = "amdgcn-amd-amdhsa"{source}')
+    code = final(tmp_path / "shift.ll", "gfx942")
+    assert operands(code[place(code, "v_lshrrev_b64")])[1] != {7}
+
+
 def test_a_function_that_ends_in_unreachable_is_checked(wavesched):
     body = """(i32 %n, ptr addrspace(1) %out) {
       %is_right = icmp eq i32 %n, 0
