@@ -224,7 +224,9 @@ pub(super) fn value_of(state: &LaneState, operand: &Written, kind: Format) -> u6
         Value::Integer(literal) => literal as u64,
         Value::Constant => {
             let digits = operand.text.trim_matches(|letter: char| !letter.is_ascii_digit());
-            digits.parse().map_or_else(|_| hash(operand.text), |number| kind.encode(number))
+            // A sign is part of a plain number, and a modifier of any other.
+            let number = operand.text.parse().or_else(|_| digits.parse());
+            number.map_or_else(|_| hash(operand.text), |number| kind.encode(number))
         }
         Value::Off => 0,
     }

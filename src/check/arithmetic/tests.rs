@@ -184,3 +184,9 @@ fn what_cannot_be_followed_is_a_difference() {
         assert!(compare("gfx942", body, body).unwrap().contains("cannot be compared"), "{body}");
     }
 }
+
+#[test]
+fn the_sign_of_a_constant_matters() {
+    let same = ["v_fma_f32 v8, -v4, 2.0, v5", "v_fma_f32 v8, v4, neg(2.0), v5"];
+    check("gfx942", "v_fma_f32 v8, v4, -2.0, v5", &same, &["v_fma_f32 v8, v4, 2.0, v5"]);
+}
