@@ -20,6 +20,8 @@ const MOST_CHANGES: u8 = 6;
 /// The steps of all searches together, for each instruction of the function and in all.
 const WORK_PER_STEP: usize = 2000;
 const MOST_WORK: usize = 1 << 24;
+/// The results of earlier searches are dropped once they have more blocks than this, which bounds their memory.
+const MOST_KEPT: usize = 1 << 16;
 
 /// The accesses that one entry of those in flight stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -118,6 +120,9 @@ impl<'a, 'f> Paths<'a, 'f> {
     /// Whether what an entry stands for can be in flight before `user`.
     pub fn can_be_in_flight(&self, load: &Pending, user: &Instruction) -> bool {
         let mut known = self.starts.borrow_mut();
+        if known.len().saturating_sub(1) * self.tests.len() > MOST_KEPT {
+            known.clear();
+        }
         let starts = known
             .entry((Source::of(load.access, load.is_for_kind), load.counter as u8))
             .or_insert_with(|| {
